@@ -1,0 +1,3 @@
+from lcfit.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The `lcfit` command. Subcommands import the library only when they run."""
+
+import errno
+import os
+import signal
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lcfit import __version__
+from lcfit.errors import InputError
+
+_COMMANDS = (
+    "run",
+    "normalize",
+    "clean",
+    "fit",
+    "select",
+    "transitions",
+    "average",
+    "report",
+    "plot",
+    "simulate",
+    "validate",
+    "show",
+    "config",
+)
+
+
+class _Commands(click.Group):
+    """Lists commands in pipeline order, and turns errors into messages and exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(import_module(f"lcfit.cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+        except MemoryError:
+            raise click.ClickException("Out of memory. Use --where to take less.") from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise  # click ends quietly when a pipe closes
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="lcfit")
+def cli() -> None:
+    """Fit piecewise power laws to individual learning curves, and test whether averaging
+    distorts them. Start with: lcfit run scores.csv -o results
+    """
+
+
+def main() -> None:
+    """The program's entry point."""
+    # Python would wait for a kernel or a sort to return before acting on Ctrl-C. Workers are
+    # threads and writes tidy up after themselves, so the process can simply end.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # lcfit spreads its own work over --jobs; BLAS threads would only compete with it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cli(prog_name="lcfit")

@@ -1,0 +1,149 @@
+"""Every setting and its default, and how files, `--set` and flags combine into them."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import yaml
+from pydantic import Field, ValidationError
+
+from lcfit.config.averaging import Average
+from lcfit.config.base import Section
+from lcfit.config.fitting import Clean, Fit, Normalize
+from lcfit.config.input import Input
+from lcfit.config.reporting import Report, Transitions
+from lcfit.config.selecting import Select
+from lcfit.config.simulating import Simulate, Validate
+from lcfit.errors import InputError
+
+
+class Settings(Section):
+    """All settings. It remembers which were given, as only those can contradict a table's."""
+
+    seed: Annotated[int, Field(ge=0)] = 0
+    """Seed for everything random."""
+    input: Input = Field(default_factory=Input)
+    normalize: Normalize = Field(default_factory=Normalize)
+    clean: Clean = Field(default_factory=Clean)
+    fit: Fit = Field(default_factory=Fit)
+    select: Select = Field(default_factory=Select)
+    transitions: Transitions = Field(default_factory=Transitions)
+    average: Average = Field(default_factory=Average)
+    report: Report = Field(default_factory=Report)
+    simulate: Simulate = Field(default_factory=Simulate)
+    # The plain name is taken by a method of pydantic's.
+    validation: Validate = Field(default_factory=Validate, alias="validate")
+
+    def flat(self, given_only: bool = False) -> dict[str, Any]:
+        """The settings under dotted keys, such as `fit.model`."""
+        return _flatten(self.model_dump(mode="json", by_alias=True, exclude_unset=given_only))
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with `changes` (nested, or under dotted keys) given as well."""
+        return as_settings(self.flat(given_only=True) | _flatten(changes))
+
+    def to_yaml(self) -> str:
+        """The settings as YAML, each under its explanation."""
+        return "\n".join(_commented(self)).strip() + "\n"
+
+
+SettingsLike: TypeAlias = Settings | Mapping[str, Any] | str | Path | None
+"""Settings, a mapping (nested, or with dotted keys), the path of a YAML file, or the defaults."""
+
+
+def as_settings(settings: SettingsLike) -> Settings:
+    """Check settings given in any accepted form."""
+    if isinstance(settings, Settings):
+        return settings
+    if isinstance(settings, str | Path):
+        return load_settings(Path(settings))
+    nested: dict[str, Any] = {}
+    for key, value in _flatten(settings or {}).items():
+        section, _, name = key.partition(".")
+        if not name:
+            nested[section] = value
+        elif isinstance(nested.setdefault(section, {}), dict):
+            nested[section][name] = value
+    try:
+        return Settings.model_validate(nested)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from None
+
+
+def load_settings(
+    path: Path | None, assignments: Iterable[str] = (), flags: Mapping[str, Any] | None = None
+) -> Settings:
+    """Combine a YAML file, `section.key=value` assignments and flags; the later wins."""
+    given: dict[str, Any] = {}
+    if path is not None:
+        try:
+            content = _parse_yaml(path.read_bytes(), str(path)) or {}
+        except OSError as error:
+            raise InputError(f"Cannot read the settings in {path}: {error.strerror}.") from None
+        if not isinstance(content, dict):
+            raise InputError(f"{path} must hold sections of settings, as `lcfit config` prints.")
+        given |= _flatten(content)
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as section.key=value.")
+        given |= _flatten({key.strip(): _parse_yaml(value, f"--set {assignment}")})
+    return as_settings(given | dict(flags or {}))
+
+
+def _parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin} is not valid YAML: {error}") from None
+
+
+_SECTIONS = {field.alias or name for name, field in Settings.model_fields.items()} - {"seed"}
+
+
+def _flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key in _SECTIONS and isinstance(value, Mapping | None):
+            flat |= {f"{key}.{name}": inner for name, inner in (value or {}).items()}
+        else:
+            flat[str(key)] = value
+    return flat
+
+
+def _explain(error: ValidationError) -> str:
+    """One line for each wrong key; a key that allows several forms fails once for each."""
+    problems: dict[str, list[Any]] = {}
+    for problem in error.errors():
+        depth = 2 if problem["loc"][0] in _SECTIONS else 1
+        problems.setdefault(".".join(map(str, problem["loc"][:depth])), []).append(problem)
+    lines = []
+    for key, failures in problems.items():
+        if failures[0]["type"] == "extra_forbidden":
+            lines.append(f"Unknown setting {key}. `lcfit config` lists them all.")
+            continue
+        wanted = dict.fromkeys(
+            failure["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
+            for failure in failures
+        )
+        value = json.dumps(failures[0]["input"], default=str, ensure_ascii=False)
+        lines.append(f"Setting {key} cannot be {value}. Expected: {'; or '.join(wanted)}.")
+    return "\n".join(lines)
+
+
+def _commented(section: Section, indent: str = "") -> list[str]:
+    lines = []
+    for name, field in type(section).model_fields.items():
+        value, key = getattr(section, name), field.alias or name
+        if isinstance(value, Section):
+            lines += ["", f"# {value.__doc__}", f"{key}:", *_commented(value, "  ")]
+            continue
+        lead = f"{indent}# "
+        lines += textwrap.wrap(
+            field.description or "", 100, initial_indent=lead, subsequent_indent=lead
+        )
+        entry = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=10**6)
+        lines.append(f"{indent}{key}: {entry.strip()[1:-1]}")
+    return lines

@@ -1,0 +1,81 @@
+"""Curves of differing lengths, end to end in one array."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Curve i is `values[offsets[i]:offsets[i + 1]]`: finite float64, in order of practice.
+
+    `times` holds each value's trial number, increasing within a curve; None means 1, 2, 3...
+    """
+
+    values: Array
+    offsets: Array
+    times: Array | None = None
+
+    @classmethod
+    def of(cls, curves: Iterable[ArrayLike]) -> "Ragged":
+        """From a list of curves, or a matrix with one in each row."""
+        arrays = [np.asarray(curve, np.float64) for curve in curves]
+        return cls(np.concatenate([np.empty(0), *arrays]), offsets_of([len(a) for a in arrays]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def curve(self, index: int) -> Array:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def __getitem__(self, curves: slice | Array) -> "Ragged":
+        """Some of the curves: a view for a slice, a copy for indices or a mask."""
+        rows: slice | Array
+        if isinstance(curves, slice):
+            first, last, _ = curves.indices(len(self))
+            rows = slice(self.offsets[first], self.offsets[last])
+            offsets = self.offsets[first : last + 1] - self.offsets[first]
+        else:
+            lengths = self.lengths[curves]
+            rows, offsets = ranges(self.offsets[:-1][curves], lengths), offsets_of(lengths)
+        return Ragged(self.values[rows], offsets, None if self.times is None else self.times[rows])
+
+
+def offsets_of(lengths: ArrayLike) -> Array:
+    """Where each run of these lengths starts, and then where the last ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: Array | int, lengths: Array) -> Array:
+    """`arange(start, start + length)` for each pair, end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def sums(values: Array, offsets: Array) -> Array:
+    """The sum of each curve's values; 0 for an empty curve. Booleans are counted."""
+    totals = np.zeros(len(offsets) - 1, np.int64 if values.dtype.kind in "biu" else np.float64)
+    for batch in batches(np.diff(offsets), 1 << 20):  # reduceat casts all of its input at once
+        edges = offsets[batch.start : batch.stop + 1]
+        filled = np.diff(edges) > 0
+        totals[batch][filled] = np.add.reduceat(
+            values[edges[0] : edges[-1]], edges[:-1][filled] - edges[0], dtype=totals.dtype
+        )
+    return totals
+
+
+def batches(costs: ArrayLike, budget: float) -> list[slice]:
+    """Runs of neighbours whose costs add up to about `budget`. They never depend on `--jobs`."""
+    before = offsets_of(np.ceil(costs))[:-1] // budget
+    edges = [*np.flatnonzero(np.diff(before, prepend=-1)).tolist(), len(before)]
+    return [slice(first, last) for first, last in pairwise(edges)]

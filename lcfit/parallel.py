@@ -1,0 +1,80 @@
+"""Spread batches of curves over cores or a Dask cluster, with a progress bar."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import joblib
+from tqdm import tqdm
+
+from lcfit.errors import InputError
+
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where the work runs. Results never depend on it.
+
+    `jobs` is a number of threads (default: the cores this process may use), `scheduler` the
+    address of a Dask scheduler, and `progress` asks for a bar when standard error is a terminal.
+    """
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {self.jobs}.")
+
+    @property
+    def threads(self) -> int:
+        return self.jobs or joblib.cpu_count()
+
+    def local(self) -> "Workers":
+        """The same, off the cluster: for work that is cheaper than sending its data."""
+        return Workers(self.jobs, None, self.progress)
+
+    def map(
+        self,
+        function: Callable[..., Result],
+        calls: Sequence[tuple[Any, ...]],
+        label: str,
+    ) -> Iterator[Result]:
+        """`function(*call)` for each call, in order.
+
+        Threads gain only where `function` spends its time in kernels. For a cluster it must be
+        importable by name, and each call should carry only its own batch's data.
+        """
+        hidden = None if self.progress else True  # None: tqdm shows it on a terminal only
+        with self._pool(len(calls)) as pool:
+            results = pool(joblib.delayed(function)(*call) for call in calls)
+            yield from tqdm(
+                results, label, len(calls), leave=False, disable=hidden, unit="batch", delay=0.5
+            )
+
+    @contextmanager
+    def _pool(self, calls: int) -> Iterator[joblib.Parallel]:
+        if self.scheduler is None:
+            threads = max(1, min(self.threads, calls))
+            yield joblib.Parallel(threads, backend="threading", return_as="generator")
+            return
+        with self._connect() as client, joblib.parallel_config("dask", client=client):
+            yield joblib.Parallel(-1, batch_size=1, return_as="generator")
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs the [dask] extra of lcfit.") from None
+        try:
+            return Client(self.scheduler, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {self.scheduler} ({error}). "
+                "Start one with `dask scheduler`, or leave out --scheduler."
+            ) from None

@@ -1,0 +1,1 @@
+"""The analyses: tables and settings in, tables out."""

@@ -1,0 +1,288 @@
+"""An lcfit table: Arrow rows that arrive in batches, their provenance, and the tables beside it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lcfit.errors import InputError
+from lcfit.numerics.ragged import Array
+from lcfit.tables.atomic import Writer, write_atomically
+from lcfit.tables.curves import ID_COLUMNS, Curves
+from lcfit.tables.provenance import Provenance
+
+BATCH_ROWS = 1 << 19
+
+Reader: TypeAlias = Callable[[list[str]], Iterable[pa.Table]]
+"""Yields a table's rows in order, in batches, with at least the columns asked for."""
+
+
+class Table:
+    """What every stage takes and returns.
+
+    Rows are read or built a batch at a time, so a table may be larger than memory. `to_arrow()`
+    gives them all; `pyarrow.table`, polars and DuckDB also take a Table as it is.
+    """
+
+    def __init__(
+        self,
+        provenance: Provenance,
+        schema: pa.Schema,
+        rows: int,
+        reader: Reader,
+        sides: Mapping[str, "pa.Table | Table"] | None = None,
+        path: Path | None = None,
+    ) -> None:
+        names = provenance.sides if path else list(sides or {})
+        self.provenance = replace(provenance, rows=int(rows), sides=names)
+        self.schema = schema.remove_metadata()
+        self.path = path
+        self._reader = reader
+        self._sides = dict(sides or {})
+
+    @classmethod
+    def of(
+        cls,
+        data: pa.Table,
+        provenance: Provenance,
+        sides: Mapping[str, "pa.Table | Table"] | None = None,
+    ) -> "Table":
+        """Rows that are in memory. Each of `sides` is written as STEM.NAME.parquet."""
+
+        def reader(columns: list[str]) -> Iterator[pa.Table]:
+            return (data.slice(first, BATCH_ROWS) for first in range(0, len(data), BATCH_ROWS))
+
+        return cls(provenance, data.schema, len(data), reader, sides)
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Table":
+        """A table that lcfit wrote. Only its metadata is read now."""
+        path = Path(path)
+        with _readable(path):
+            # The open file outlives any renaming, so a run that replaces it cannot mix rows in.
+            handle = pa.OSFile(str(path))
+            footer = pq.read_metadata(handle)
+            schema = footer.schema.to_arrow_schema()
+            text = [field.name for field in schema if field.type == pa.string()]
+            file = pq.ParquetFile(
+                handle, metadata=footer, read_dictionary=text, page_checksum_verification=True
+            )
+        provenance = Provenance.from_metadata(footer.metadata, str(path))
+        if provenance is None:
+            raise InputError(f"{path} is not an lcfit table. Give one that lcfit wrote.")
+        _check_rows(provenance, footer.num_rows, str(path))
+
+        def reader(columns: list[str]) -> Iterator[pa.Table]:
+            for group in range(file.num_row_groups):
+                with _readable(path):
+                    batch = file.read_row_group(group, columns, use_threads=False)
+                yield batch
+
+        return cls(provenance, file.schema_arrow, footer.num_rows, reader, path=path)
+
+    @property
+    def kind(self) -> str:
+        return self.provenance.kind
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return str(self.path) if self.path else f"the {self.kind} table"
+
+    @property
+    def made(self) -> tuple[str, Provenance]:
+        """Its name and provenance, for `inherit` and `check_related`."""
+        return self.name, self.provenance
+
+    def __len__(self) -> int:
+        return self.provenance.rows
+
+    def __repr__(self) -> str:
+        return f"<lcfit.Table {self.kind}: {len(self):,} rows of {', '.join(self.schema.names)}>"
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The rows in order, in one batch or more. Text may be dictionary-encoded."""
+        names = list(columns or self.schema.names)
+        batches = self._reader(names) if len(self) else [self.schema.empty_table()]
+        return (batch.select(names) for batch in batches)
+
+    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """All the rows, with plain strings. With every column, a stage takes it back as input."""
+        plain = [batch.cast(_plain(batch.schema)) for batch in self.batches(columns)]
+        metadata = None if columns else replace(self.provenance, sides=[]).to_metadata()
+        return pa.concat_tables(plain).replace_schema_metadata(metadata)
+
+    def column(self, name: str, keep: Array | None = None) -> Array:
+        """A numeric, boolean or time column as a new array; only the rows in the mask `keep`.
+
+        A null is NaN or NaT, so an integer column must have none.
+        """
+        size = len(self) if keep is None else np.count_nonzero(keep)
+        dtype = pa.array([], self.schema.field(name).type).to_numpy(zero_copy_only=False).dtype
+        values, read, filled = np.empty(size, dtype), 0, 0
+        for batch in self.batches([name]):
+            part = batch[name].to_numpy()
+            if keep is not None:
+                part = part[keep[read : read + len(part)]]
+            values[filled : filled + len(part)] = part
+            read, filled = read + len(batch), filled + len(part)
+        return values
+
+    @cached_property
+    def curves(self) -> Curves:
+        """Which rows belong to which curve."""
+        return Curves.find(self.batches([n for n in ID_COLUMNS if n in self.schema.names]))
+
+    def extended(
+        self,
+        provenance: Provenance,
+        columns: Mapping[str, Callable[[slice], Any]],
+        sides: Mapping[str, "pa.Table | Table"],
+    ) -> "Table":
+        """These rows with more columns, each a function from a range of rows to its values."""
+
+        def reader(names: list[str]) -> Iterator[pa.Table]:
+            first = 0
+            old = [name for name in names if name not in columns]
+            edges = range(0, len(self), BATCH_ROWS)
+            blanks = (pa.table([pa.nulls(min(BATCH_ROWS, len(self) - at))], [""]) for at in edges)
+            for batch in self.batches(old) if old else blanks:
+                rows = slice(first, first + len(batch))
+                first = rows.stop
+                yield pa.table({n: columns[n](rows) if n in columns else batch[n] for n in names})
+
+        fields = [field for field in self.schema if field.name not in columns]
+        added = pa.table({name: make(slice(0, 0)) for name, make in columns.items()}).schema
+        table = Table(provenance, pa.schema([*fields, *added]), len(self), reader, sides)
+        table.curves = self.curves
+        return table
+
+    def side(self, name: str) -> "Table":
+        """One of the tables beside this one, as listed in `provenance.sides`."""
+        if name not in self.provenance.sides:
+            raise InputError(f"There is no {name} table beside {self.name}.")
+        if self.path is None:
+            side = self._sides[name]
+            provenance = replace(self.provenance, kind=f"{self.kind}.{name}")
+            if isinstance(side, pa.Table):
+                return Table.of(side, provenance)
+            return Table(provenance, side.schema, len(side), side._reader)
+        side = Table.open(side_path(self.path, name))
+        if side.provenance.fingerprint != self.provenance.fingerprint:
+            raise InputError(
+                f"{side.name} and {self.name} come from different runs. Make {self.name} again."
+            )
+        return side
+
+    def writers(self, path: Path) -> dict[Path, Writer]:
+        """For `write_atomically`: the tables beside this one, then this one."""
+        sides = {side_path(path, name): self.side(name) for name in self.provenance.sides}
+        return {where: table.write_parquet for where, table in (sides | {path: self}).items()}
+
+    def write(self, path: str | Path, inputs: Iterable[Path] = ()) -> None:
+        """Write it and the tables beside it, atomically, and never over one of `inputs`."""
+        path = Path(path)
+        stale = []
+        with suppress(InputError):
+            stale = [side_path(path, name) for name in Table.open(path).provenance.sides]
+        write_atomically(self.writers(path), stale, inputs)
+
+    def write_parquet(self, path: Path) -> None:
+        """Write this table alone, in place."""
+        text = [field.name for field in _plain(self.schema) if field.type == pa.string()]
+        whole = [f.name for f in self.schema if pa.types.is_integer(f.type) or f.type == _TIME]
+        with pq.ParquetWriter(
+            str(path),
+            self.schema,
+            use_dictionary=text,
+            column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+            write_statistics=False,
+            write_page_checksum=True,
+            store_schema=False,  # so that ids read as strings, not as categories
+        ) as writer:
+            for batch in self.batches():
+                writer.write_table(_compact(batch))
+            writer.add_key_value_metadata(self.provenance.to_metadata())
+
+
+TableLike: TypeAlias = Table | pa.Table | str | Path
+"""A Table, what its `to_arrow()` gave, or the path it was written to."""
+
+_TIME = pa.timestamp("us")
+
+
+def as_table(source: TableLike, *kinds: str) -> Table:
+    """Open an lcfit table, and refuse one that is of none of these kinds."""
+    if isinstance(source, pa.Table):
+        provenance = Provenance.from_metadata(source.schema.metadata, "the table")
+        if provenance is None:
+            raise InputError("The Arrow table has no lcfit metadata. Pass what a stage returned.")
+        _check_rows(provenance, len(source), f"The {provenance.kind} table")
+        table = Table.of(source, provenance)
+    else:
+        table = source if isinstance(source, Table) else Table.open(source)
+    if kinds and table.kind not in kinds:
+        raise InputError(
+            f"{table.name} holds {table.kind}, but a table of {' or '.join(kinds)} is needed here. "
+            "Check the order of the arguments against --help."
+        )
+    return table
+
+
+def side_path(path: Path, name: str) -> Path:
+    """STEM.NAME.parquet."""
+    return path.with_name(f"{path.stem}.{name}.parquet")
+
+
+def _check_rows(provenance: Provenance, rows: int, name: str) -> None:
+    if rows != provenance.rows:
+        raise InputError(
+            f"{name} has {rows:,} rows, but lcfit made it with {provenance.rows:,}. "
+            "Filter the original scores instead, and make the table again."
+        )
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"{path} is not a whole Parquet file ({str(error).strip().rstrip('.')}). "
+            "If lcfit wrote it, make it again."
+        ) from None
+
+
+def _plain(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(
+        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+        for field in schema
+    )
+
+
+def _compact(batch: pa.Table) -> pa.Table:
+    """Cut each dictionary to the ids in use: Parquet stores all of it in every row group."""
+    for index, field in enumerate(batch.schema):
+        if pa.types.is_dictionary(field.type):
+            ids = batch[index].combine_chunks()
+            if len(ids.dictionary) > _SMALL_DICTIONARY:
+                used = ids.indices.dictionary_encode()
+                ids = pa.DictionaryArray.from_arrays(
+                    used.indices.cast(field.type.index_type), ids.dictionary.take(used.dictionary)
+                )
+            batch = batch.set_column(index, field, ids)
+    return batch
+
+
+_SMALL_DICTIONARY = 4096
