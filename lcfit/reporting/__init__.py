@@ -1,0 +1,1 @@
+"""Figures and the HTML page. It words and draws what the stages computed."""

@@ -1,0 +1,38 @@
+"""Sections in, one self-contained HTML page and its figure files out."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jinja2
+
+from lcfit import __version__
+from lcfit.reporting.section import Section
+from lcfit.reporting.style import render
+
+_MOST_ROWS = 400
+
+
+def build_page(
+    sections: Sequence[Section],
+    figure_format: str = "svg",
+    lookup: Mapping[str, Any] | None = None,
+) -> tuple[str, dict[str, bytes]]:
+    """The page, and the content of each figure's file by its name."""
+    charts = [chart for section in sections for chart in section.charts]
+    drawn = {chart.name: render(chart.draw, "svg", figure_format) for chart in charts}
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("lcfit.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        sections=sections,
+        images={name: base64.b64encode(files["svg"]).decode() for name, files in drawn.items()},
+        lookup=lookup,
+        most_rows=_MOST_ROWS,
+        version=__version__,
+    )
+    return page, {name: files[figure_format] for name, files in drawn.items()}

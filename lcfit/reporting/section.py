@@ -1,0 +1,56 @@
+"""What a part of the report holds. Everything is plain text: the page escapes it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from lcfit.reporting.style import Drawing
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure. Its file is STEM.NAME.svg, so `name` is one of ours, never a user's text."""
+
+    name: str
+    caption: str
+    draw: Drawing
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of worded cells. The first `labels` columns are names; the rest align right."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int
+
+
+@dataclass
+class Section:
+    """A heading and its content, in order. `findings` go to the top of the page."""
+
+    heading: str
+    findings: list[str] = field(default_factory=list)
+    blocks: list[str | Chart | Listing] = field(default_factory=list)
+    omissions: list[str] = field(default_factory=list)
+
+    def paragraph(self, *sentences: str) -> None:
+        self.blocks.append(" ".join(filter(None, sentences)))
+
+    def figure(self, name: str, caption: str, draw: Drawing) -> None:
+        """`draw` is called later, in lcfit's style, and returns the figure."""
+        self.blocks.append(Chart(name, caption, draw))
+
+    def table(
+        self, caption: str, header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1
+    ) -> None:
+        """A long table scrolls, and the page cuts a very long one."""
+        self.blocks.append(Listing(caption, header, list(rows), labels))
+
+    def left_out(self, what: str, because: str) -> None:
+        """Adds the line `WHAT: left out because BECAUSE.`"""
+        self.omissions.append(f"{what}: left out because {because}.")
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [block for block in self.blocks if isinstance(block, Chart)]

@@ -1,0 +1,97 @@
+"""How every figure looks, and how it becomes a file."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+Drawing = Callable[[], Figure]
+
+# Okabe and Ito's palette, which all common kinds of colour blindness can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+INK, GREY, PALE = "#222222", "#888888", "#CCCCCC"
+
+MAX_PANELS = len(PALETTE)
+"""The most tasks or groups that one figure shows. Tables list the rest."""
+
+_WIDTH_INCHES = 9.0
+_LONGEST_LABEL = 40
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # an id such as $a_b$ shows as typed
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # fixed, which spares a costly search for room
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.formatter.useoffset": False,
+    "figure.labelsize": 9,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",  # text stays text, and the viewer supplies any missing glyph
+    "svg.hashsalt": "lcfit",
+    "pdf.fonttype": 42,
+}
+_NO_DATE: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def render(draw: Drawing, *formats: str) -> dict[str, bytes]:
+    """Call `draw` in lcfit's style, and give its figure in each format (svg, pdf or png)."""
+    files = {}
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = draw()
+        for name in dict.fromkeys(formats):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=name, metadata=_NO_DATE.get(name))
+            files[name] = buffer.getvalue()
+    return files
+
+
+def panels(
+    count: int, columns: int = 4, height: float = 2.5, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the page, with `count` panels in rows that are `height` inches high."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    width = _WIDTH_INCHES if columns > 1 else _WIDTH_INCHES * 2 / 3
+    figure = Figure((width, rows * height + 0.4), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return figure, grid[:count]
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def label(text: object) -> str:
+    """A user's text for a figure: as typed, but without control characters, and not too long."""
+    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    half = _LONGEST_LABEL // 2
+    return plain if len(plain) <= _LONGEST_LABEL else f"{plain[:half]}…{plain[1 - half :]}"
+
+
+def legend(figure: Figure, entries: Mapping[str, Artist], columns: int = 4) -> None:
+    """One legend under all the panels."""
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)
+
+
+def log_scale(axis: Axis) -> None:
+    """Make `axes.xaxis` or `axes.yaxis` logarithmic. matplotlib's own labels would be TeX."""
+    axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,), numticks=7))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_formatter(NullFormatter())

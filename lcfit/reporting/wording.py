@@ -1,0 +1,45 @@
+"""Numbers as a results section prints them. A missing value is a dash."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "–"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """With `digits` significant digits, but every digit before the point."""
+    if value is None:
+        return MISSING
+    whole = isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e12
+    return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
+
+
+def fixed(value: float | None, decimals: int = 2) -> str:
+    return MISSING if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    return MISSING if share is None else f"{fixed(100 * share, decimals)}%"
+
+
+def p_value(log10_p: float | None) -> str:
+    """From its logarithm, so that one too small for a float still prints."""
+    if log10_p is None:
+        return MISSING
+    if log10_p >= -3:
+        return f"{10**log10_p:.3f}"
+    exponent = str(min(math.ceil(log10_p), -3))
+    return "< 10" + exponent.translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 curve`, `2,000 curves`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """`a, b and c`; past `most` items, `a, b and 7 more`."""
+    names = list(items)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
