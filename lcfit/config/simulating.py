@@ -1,19 +1,64 @@
 """Settings for simulating curves and validating the criteria on them."""
 
-from pydantic import PositiveInt
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
 
 from lcfit.config.base import Section
 
+NoiseKind = Literal[
+    "independent",
+    "autocorrelated",
+    "heavy_tailed",
+    "learners",
+    "days",
+    "response_times",
+    "residuals",
+]
+Counts = Annotated[
+    list[Annotated[int, Field(ge=1, le=50)]],
+    Field(min_length=1),
+    BeforeValidator(lambda counts: counts if isinstance(counts, list | tuple) else [counts]),
+]
+
 
 class Simulate(Section):
-    """Simulating curves with known truth."""
+    """Simulating curves with known truth. They follow fit.model and fit.min_window."""
 
-    length: PositiveInt = 500
+    curves: Annotated[int, Field(ge=1, le=10_000_000)] = 100
+    """Curves in each task."""
+    tasks: Annotated[int, Field(ge=1, le=10_000)] = 1
+    """Tasks; every participant does each."""
+    length: Annotated[int, Field(ge=2, le=200_000)] = 500
     """Scores in each curve."""
+    pieces: Counts = [1, 2, 3, 4]
+    """Numbers of pieces, given to the curves in turn. Those too many for the length are unused."""
+    jump: Annotated[float, Field(ge=-1000, le=1000)] = 0.0
+    """Change in level at each transition; negative is a drop. With 0, pieces meet."""
+    noise: NoiseKind = "independent"
+    """independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals"""
+    noise_sigma: Annotated[float, Field(ge=0, le=10)] = 0.096**0.5
+    """Standard deviation of the noise; for response_times, of its logarithm."""
+    autocorrelation: Annotated[float, Field(gt=-1, lt=1)] = 0.3
+    """Lag-1 correlation of autocorrelated noise."""
+    day_length: Annotated[float, Field(ge=1)] = 5.0
+    """Mean number of trials in a day, for timestamps and for days noise."""
+    day_shift: Annotated[float, Field(ge=0, le=100)] = 0.5
+    """Standard deviation of each day's level under days noise, as a multiple of noise_sigma."""
+    block: Annotated[int, Field(ge=1)] = 10
+    """Length of the blocks in which real residuals are shuffled."""
+    outliers: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Share of scores that are lapses, far worse than the curve."""
+    timestamps: bool = False
+    """Whether to write a timestamp for each score."""
 
 
 class Validate(Section):
     """Measuring how well each criterion does."""
 
-    curves: PositiveInt = 1000
-    """Curves for each number of pieces."""
+    curves: Annotated[int, Field(ge=1, le=100_000)] = 1000
+    """Simulated curves for each number of pieces in simulate.pieces."""
+    predicted_curves: Annotated[int, Field(ge=0)] = 200
+    """Curves drawn for the accumulative prediction error; the paper's is 1000."""
+    variance_studies: Annotated[int, Field(ge=0, le=100_000)] = 100
+    """Simulated studies for the check on variance explained."""

@@ -1,0 +1,154 @@
+"""Curves with known truth: Donner & Hardy's procedure, and kinds of noise to put on them."""
+
+import numpy as np
+from numpy.random import Generator
+
+from lcfit.config.simulating import Simulate
+from lcfit.numerics.models import PIECE, Model, evaluate
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+
+# Built-in ranges, close to what is fitted to real curves on the normal scale.
+_FIRST_RISE = (0.8, 2.2)
+_LATER_RISE = (0.2, 0.9)
+_POWER = (0.05, 1.3)  # of -c. This and the next two are drawn uniformly in the logarithm.
+_DELAY = (0.4, 12.0)
+_RATE = (0.005, 0.1)
+_START_LEVEL = (-1.3, 0.8)  # mean and standard deviation over learners
+
+_TAIL_DEGREES = 4
+_LEARNER_SPREAD = 0.5  # standard deviation of log σ over learners
+_FASTEST_SECONDS = (0.3, 0.7)
+_LAPSE_SIZE = (1.5, 3.0)
+
+
+def draw_pieces(
+    random: Generator,
+    counts: Array,
+    length: int,
+    min_window: int,
+    model: Model,
+    jump: float = 0.0,
+    library: Array | None = None,
+) -> Array:
+    """True pieces for curves with `counts` pieces each, which differ by `jump` where they meet.
+
+    Shapes, rises and opening levels come from built-in ranges, or from `library`: records with the
+    fields piece, c, d, r, start_level and end_level.
+    """
+    edges = offsets_of(counts)
+    pieces = np.zeros(edges[-1], PIECE)
+    curve = pieces["curve"] = np.repeat(np.arange(len(counts)), counts)
+    pieces["n_pieces"], pieces["piece"] = counts[curve], ranges(1, counts)
+    first = pieces["piece"] == 1
+
+    def running(steps: Array) -> Array:
+        totals = np.cumsum(steps)
+        return totals - (totals - steps)[first][curve]
+
+    # Exponential lengths, given their number and their total, are uniform spacings.
+    elapsed = running(random.exponential(size=len(pieces)))
+    spare = (length - counts * min_window)[curve] * elapsed / elapsed[edges[1:] - 1][curve]
+    pieces["stop"] = np.rint(spare) + pieces["piece"] * min_window
+    pieces["start"] = np.where(first, 0, np.roll(pieces["stop"], 1))
+
+    if library is None:
+        for name, sign, bounds in (("c", -1, _POWER), ("d", 1, _DELAY), ("r", 1, _RATE)):
+            drawn = sign * np.exp(random.uniform(*np.log(bounds), len(pieces)))
+            pieces[name] = np.clip(drawn, *getattr(model, name))
+        rise = random.uniform(*np.where(first[:, None], _FIRST_RISE, _LATER_RISE).T)
+        opening = random.normal(*_START_LEVEL, len(counts))
+    else:
+        drawn = random.choice(library[library["piece"] == 1], len(pieces))
+        if len(later := library[library["piece"] > 1]):
+            drawn[~first] = random.choice(later, np.count_nonzero(~first))
+        for name in ("c", "d", "r"):
+            pieces[name] = drawn[name]
+        rise, opening = drawn["end_level"] - drawn["start_level"], drawn["start_level"][first]
+
+    pieces["a"] = 1.0
+    low, high = end_levels(pieces)
+    pieces["a"] = rise / (high - low)
+    end_level = opening[curve] + running(rise) + jump * (pieces["piece"] - 1)
+    pieces["u"] = end_level - pieces["a"] * high
+    return pieces
+
+
+def end_levels(pieces: Array) -> tuple[Array, Array]:
+    """Each simulated piece's value at its first score and at its last."""
+    return evaluate(pieces, 1.0), evaluate(pieces, pieces["stop"] - pieces["start"])
+
+
+def as_response_times(random: Generator, pieces: Array) -> Array:
+    """The same curves in seconds: each falls to a learner's own fastest time."""
+    best = np.maximum.reduceat(
+        np.maximum(*end_levels(pieces)), np.flatnonzero(pieces["piece"] == 1)
+    )
+    fastest = random.uniform(*_FASTEST_SECONDS, len(best))[pieces["curve"]]
+    times = pieces.copy()
+    times["u"] = fastest * (1 + best[pieces["curve"]] - pieces["u"])
+    times["a"] = -fastest * pieces["a"]
+    return times
+
+
+def draw_days(random: Generator, shape: tuple[int, ...], day_length: float) -> Array:
+    """The day of each trial, from 0, with a row for each curve. Any trial may open a new day."""
+    opens = random.random(shape) < 1 / day_length
+    opens[:, 0] = False
+    return np.cumsum(opens, axis=1)
+
+
+def add_noise(
+    random: Generator,
+    truth: Array,
+    settings: Simulate,
+    days: Array | None = None,
+    residuals: Ragged | None = None,
+) -> Array:
+    """Scores for `truth`, which has a row for each curve. Two kinds need `days` or `residuals`."""
+    kind, sigma = settings.noise, settings.noise_sigma
+    if kind == "residuals":
+        assert residuals is not None
+        noise = _shuffled_blocks(random, residuals, truth.shape, settings.block)
+    elif kind == "heavy_tailed":
+        noise = random.standard_t(_TAIL_DEGREES, truth.shape)
+        noise *= sigma * np.sqrt(1 - 2 / _TAIL_DEGREES)
+    else:
+        noise = random.normal(0, sigma, truth.shape)
+
+    if kind == "autocorrelated":
+        from scipy.signal import lfilter
+
+        noise[:, 1:] *= np.sqrt(1 - settings.autocorrelation**2)
+        noise = lfilter([1.0], [1.0, -settings.autocorrelation], noise)
+    elif kind == "learners":
+        noise *= random.lognormal(-(_LEARNER_SPREAD**2), _LEARNER_SPREAD, (len(truth), 1))
+    elif kind == "days":
+        assert days is not None
+        shifts = random.normal(0, settings.day_shift * sigma, (len(truth), days.max() + 1))
+        noise += np.take_along_axis(shifts, days, axis=1)
+    elif kind == "response_times":
+        noise = truth * np.expm1(noise - sigma**2 / 2)
+
+    if settings.outliers:
+        lapses = random.random(truth.shape) < settings.outliers
+        worse = truth[lapses] if kind == "response_times" else -1.0
+        noise[lapses] += worse * random.uniform(*_LAPSE_SIZE, np.count_nonzero(lapses))
+    return truth + noise
+
+
+def _shuffled_blocks(
+    random: Generator, residuals: Ragged, shape: tuple[int, ...], block: int
+) -> Array:
+    """For each row, one real curve's blocks in a random order; again, if the row is longer."""
+    rows, length = shape
+    source = random.integers(len(residuals), size=rows)
+    available = residuals.lengths[source] // block
+    needed = -(-length // block)
+    rounds = -(-needed // available)
+    # Sorting by a random key within each round of each row shuffles them all at once.
+    sizes = np.repeat(available, rounds)
+    keys = np.repeat(np.arange(len(sizes)), sizes) + random.random(sizes.sum())
+    shuffled = ranges(0, sizes)[np.argsort(keys)]
+    chosen = shuffled[offsets_of(available * rounds)[:-1, None] + np.arange(needed)]
+    starts = residuals.offsets[source, None] + chosen * block
+    return residuals.values[starts[..., None] + np.arange(block)].reshape(rows, -1)[:, :length]

@@ -1,0 +1,161 @@
+"""A study of curves whose true pieces are known."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from lcfit.config import Settings, SettingsLike, as_settings
+from lcfit.errors import InputError
+from lcfit.numerics.models import MODELS
+from lcfit.numerics.predictions import predictions
+from lcfit.numerics.ragged import Array, Ragged
+from lcfit.numerics.simulation import (
+    add_noise,
+    as_response_times,
+    draw_days,
+    draw_pieces,
+    end_levels,
+)
+from lcfit.stages.pieces import read_pieces
+from lcfit.stages.scores import Kept, open_scores
+from lcfit.tables.curves import Curves
+from lcfit.tables.provenance import Provenance, inherit
+from lcfit.tables.reading import ScoresLike
+from lcfit.tables.table import BATCH_ROWS, Table, TableLike, as_table
+
+_MOST_CURVES = 10_000_000
+_FIRST_DAY = np.datetime64("2020-01-06T09:00", "us")
+_BETWEEN_TRIALS = np.timedelta64(1, "m")
+_MOST_RESIDUALS = 5_000_000
+
+
+def simulate(
+    settings: SettingsLike = None, fits: TableLike | None = None, scores: ScoresLike | None = None
+) -> Table:
+    """Simulated scores, with their true pieces in the side table `truth`.
+
+    `fits`, a fits or pieces table, supplies the parameters. `scores`, the table behind it,
+    supplies the noise where `simulate.noise` is `residuals`.
+    """
+    source = None if fits is None else as_table(fits, "fits", "pieces")
+    settings = as_settings(settings) if source is None else inherit(settings, [source.made])
+    chosen = settings.simulate
+    residuals = _residuals(source, scores, settings)
+    pieces = _true_pieces(settings, source)
+    curves = _curves(chosen.tasks, chosen.curves, chosen.length)
+    step = max(1, BATCH_ROWS // chosen.length)
+    edges = np.append(np.flatnonzero(pieces["piece"] == 1)[::step], len(pieces))
+
+    def build(batch: int) -> pa.Table:
+        random = np.random.default_rng([settings.seed, 1, batch])
+        truth = predictions(pieces[edges[batch] : edges[batch + 1]]).reshape(-1, chosen.length)
+        curve, position = np.indices(truth.shape, np.int32)
+        columns, days = {"trial": position + 1}, None
+        if chosen.timestamps or chosen.noise == "days":
+            # Days have their own stream, so that asking for timestamps changes no score.
+            calendar = np.random.default_rng([settings.seed, 2, batch])
+            days = draw_days(calendar, truth.shape, chosen.day_length)
+            if chosen.timestamps:
+                columns["timestamp"] = _timestamps(calendar, days)
+        columns["score"] = add_noise(random, truth, chosen, days, residuals)
+        flat = {name: column.ravel() for name, column in columns.items()}
+        return curves.table(curve.ravel() + batch * step, flat)
+
+    def reader(columns: list[str]) -> Iterator[pa.Table]:
+        return map(build, range(len(edges) - 1))
+
+    start_level, end_level = end_levels(pieces)
+    truth = {
+        "n_pieces": pieces["n_pieces"],
+        "piece": pieces["piece"],
+        "start": pieces["start"] + 1,
+        "end": pieces["stop"],
+        **{name: pieces[name] for name in ("u", "a", "c", "d", "r")},
+        "start_level": start_level,
+        "end_level": end_level,
+    }
+    # The source is content, not lineage: this is a new study, which shares no table with it.
+    content = "" if source is None else source.provenance.fingerprint
+    provenance = Provenance.derive("simulated", settings, content=content)
+    sides = {"truth": curves.table(pieces["curve"], truth)}
+    return Table(provenance, build(0).schema, curves.offsets[-1], reader, sides)
+
+
+def piece_counts(settings: Settings) -> list[int]:
+    """The numbers of pieces in `simulate.pieces` that a simulated curve has room for."""
+    wanted, length = settings.simulate.pieces, settings.simulate.length
+    counts = [count for count in wanted if count == 1 or count * settings.fit.min_window <= length]
+    if not counts:
+        raise InputError(
+            f"{min(wanted)} pieces of {settings.fit.min_window} scores do not fit in {length}. "
+            "Raise simulate.length, or lower simulate.pieces or fit.min_window."
+        )
+    return counts
+
+
+def _true_pieces(settings: Settings, source: Table | None) -> Array:
+    chosen, random = settings.simulate, np.random.default_rng([settings.seed, 0])
+    if chosen.tasks * chosen.curves > _MOST_CURVES:
+        raise InputError(f"simulate.curves × simulate.tasks may be at most {_MOST_CURVES:,}.")
+    pieces = draw_pieces(
+        random,
+        np.tile(np.resize(piece_counts(settings), chosen.curves), chosen.tasks),
+        chosen.length,
+        settings.fit.min_window,
+        MODELS[settings.fit.model],
+        chosen.jump,
+        None if source is None else _library(source, max(chosen.pieces)),
+    )
+    return as_response_times(random, pieces) if chosen.noise == "response_times" else pieces
+
+
+def _library(source: Table, most_pieces: int) -> Array:
+    """The fitted pieces to draw from. A fits table's largest fits are mostly noise."""
+    names = ["n_pieces", "piece", "c", "d", "r", "start_level", "end_level"]
+    library = np.rec.fromarrays([source.column(name) for name in names], names=names)  # type: ignore[call-overload]
+    if not len(library):
+        raise InputError(f"{source.name} holds no pieces to draw parameters from.")
+    return library[library["n_pieces"] <= most_pieces] if source.kind == "fits" else library
+
+
+def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings) -> Ragged | None:
+    """The residuals of a sample of real curves from their chosen pieces, where they are wanted."""
+    if settings.simulate.noise != "residuals":
+        if scores is not None:
+            raise InputError("--scores supplies noise only with --set simulate.noise=residuals.")
+        return None
+    if scores is None or fits is None or fits.kind != "pieces":
+        raise InputError(
+            "simulate.noise: residuals needs a study to take them from. "
+            "Give --fits pieces.parquet --scores clean.parquet."
+        )
+    kept = Kept(*open_scores(scores, settings, fits))
+    pieces, series = read_pieces(fits, kept), kept.series()
+    usable = np.unique(pieces["curve"][series.lengths[pieces["curve"]] >= settings.simulate.block])
+    if not len(usable):
+        raise InputError("simulate.block is longer than every fitted curve. Lower it.")
+    usable = usable[:: 1 + series.lengths[usable].sum() // _MOST_RESIDUALS]
+    real = series[usable]
+    fitted = predictions(pieces[np.isin(pieces["curve"], usable)], series)
+    return Ragged(real.values - fitted, real.offsets)
+
+
+def _curves(tasks: int, participants: int, length: int) -> Curves:
+    def names(prefix: str, count: int) -> pa.Array:
+        numbers = np.arange(1, count + 1).astype(str)
+        return pa.array(np.char.add(prefix, np.char.zfill(numbers, len(str(count)))))
+
+    task, participant = np.divmod(np.arange(tasks * participants), participants)
+    keys = {
+        "participant": names("p", participants).take(participant),
+        "task": names("task", tasks).take(task),
+    }
+    return Curves(pa.table(keys), np.arange(len(task) + 1) * length)
+
+
+def _timestamps(random: np.random.Generator, days: Array) -> Array:
+    """Trials follow each other by a minute, and days of practice by one day or a few."""
+    dates = np.cumsum(random.geometric(0.5, (len(days), days.max() + 1)), axis=1)
+    waits = np.take_along_axis(dates, days, axis=1) * np.timedelta64(1, "D")
+    return _FIRST_DAY + waits + np.arange(days.shape[1]) * _BETWEEN_TRIALS
