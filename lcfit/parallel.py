@@ -1,5 +1,6 @@
 """Spread batches of curves over cores or a Dask cluster, with a progress bar."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from lcfit.errors import InputError
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_REDRAW_SECONDS = 0.2
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,38 @@ class Workers:
         function: Callable[..., Result],
         calls: Sequence[tuple[Any, ...]],
         label: str,
+        under_way: Callable[[], float] = float,
     ) -> Iterator[Result]:
         """`function(*call)` for each call, in order.
 
         Threads gain only where `function` spends its time in kernels. For a cluster it must be
-        importable by name, and each call should carry only its own batch's data.
+        importable by name, and each call should carry only its own batch's data. `under_way`
+        tells the bar how many calls' worth is done, where a single call can be long.
         """
-        hidden = None if self.progress else True  # None: tqdm shows it on a terminal only
-        with self._pool(len(calls)) as pool:
+        with self._pool(len(calls)) as pool, self._bar(label, len(calls), under_way) as bar:
             results = pool(joblib.delayed(function)(*call) for call in calls)
-            yield from tqdm(
-                results, label, len(calls), leave=False, disable=hidden, unit="batch", delay=0.5
-            )
+            for done, result in enumerate(results, 1):
+                bar.n = max(bar.n, done)
+                yield result
+
+    @contextmanager
+    def _bar(self, label: str, total: int, under_way: Callable[[], float]) -> Iterator[tqdm]:
+        hidden = None if self.progress else True  # None: tqdm shows it on a terminal only
+        finished = threading.Event()
+
+        def redraw() -> None:
+            while not finished.wait(_REDRAW_SECONDS):
+                bar.n = min(max(bar.n, under_way()), total)
+                bar.refresh()
+
+        with tqdm(desc=label, total=total, leave=False, disable=hidden, bar_format=_BAR) as bar:
+            painter = threading.Thread(target=redraw, daemon=True)
+            painter.start()
+            try:
+                yield bar
+            finally:
+                finished.set()
+                painter.join()
 
     @contextmanager
     def _pool(self, calls: int) -> Iterator[joblib.Parallel]:

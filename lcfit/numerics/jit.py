@@ -36,6 +36,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, **_OPTIONS))
 
 
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each loop that calls it, so that the loop can vectorize."""
+    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     root = _cache_root()

@@ -17,7 +17,7 @@ covers `scores[start:stop]` of its curve, with t = 1 at `start`."""
 
 
 class Model(NamedTuple):
-    """Lowest and highest value of each nonlinear parameter; (0, 0) for an unused one."""
+    """Lowest and highest value of each nonlinear parameter. At most one of d and r is free."""
 
     name: str
     c: tuple[float, float] = (0.0, 0.0)

@@ -41,6 +41,15 @@ def open_scores(
     return scores, inherit(settings, [scores.made, *made])
 
 
+def as_read(scores: Table) -> Table:
+    """A normalized or clean table as it was when read, so that it can be normalized afresh."""
+    if scores.kind == "scores":
+        return scores
+    later = {"score", "outlier_probability", "kept", "position"}
+    schema = pa.schema(field for field in scores.schema if field.name not in later)
+    return Table(scores.provenance.as_read(), schema, len(scores), scores.batches)
+
+
 def direction(scores: Table, settings: Settings) -> int:
     """1 where a higher raw value is better, -1 where a lower one is."""
     if settings.input.better is not None:

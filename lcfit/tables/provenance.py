@@ -88,6 +88,13 @@ class Provenance:
         own = self.facts.get(self.kind, {}) | facts
         return replace(self, facts=self.facts | {self.kind: own})
 
+    def as_read(self) -> "Provenance":
+        """That of the scores behind this table."""
+        fingerprint = self.lineage["scores"]
+        shaped_by = [key for key in self.shaped_by if key.startswith("input.")]
+        lineage, facts = {"scores": fingerprint}, {"scores": self.facts["scores"]}
+        return Provenance("scores", fingerprint, self.settings, shaped_by, lineage, facts)
+
     def to_metadata(self) -> dict[bytes, bytes]:
         return {METADATA_KEY: json.dumps(asdict(self), allow_nan=False).encode()}
 

@@ -1,0 +1,165 @@
+"""The shape bank: a few values of (c, d, r) that come close to every shape a model can take.
+
+For a fixed shape g the model is linear, and a window's squared error is its total sum of squares
+less cov(g, y)² / var(g). As t restarts in each window, g is the same for all of them, and is
+tabulated once. Both g and y are kept as Helmert increments,
+
+    (value - mean of the i values before it) * sqrt(i / (i + 1)),
+
+whose products add up to the centred sums. So a longer window costs one more multiply-add for each
+shape, and nothing large is ever subtracted, which is why float32 is enough.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics.elementary import exp, log
+from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.models import Model
+from lcfit.numerics.ragged import Array
+
+SHAPE_GROUP = 8
+"""Banks, and the leading parts of them that scans use, are multiples of this."""
+
+_MOST_SHAPES = 192
+_MOST_UNEVEN_SHAPES = 48  # these are tabulated anew for every start
+_ENOUGH = 1e-4  # stop adding shapes once none can miss more of a window's signal than this
+_GRID_POINTS = {1: 600, 2: 48}  # candidates along each nonlinear parameter, by their number
+_PROBE_LENGTHS = 4
+_PROBE_POINTS = 32
+
+
+class Bank(NamedTuple):
+    """Shapes in order of usefulness, so that any leading part is a bank too.
+
+    Row i of each table is for a window's score i, counted from 0. Where time is not `even`, the
+    tables are scratch space that `align` fills for one start.
+    """
+
+    bounds: Array  # (3, 2): lowest and highest c, d and r
+    shapes: Array  # (3, shapes): c, d and r
+    slack: Array  # [k]: the share of a window's signal that the first k + 1 shapes may miss
+    increments: Array  # (scores, shapes), float32
+    inverse_norms: Array  # (scores, shapes), float32: 1 / sqrt(centred sum of squares so far)
+    even: bool
+
+
+def even_bank(model: Model, shortest: int, longest: int) -> Bank:
+    """For windows of these lengths at t = 1, 2, 3... Similar lengths share one bank."""
+    return _even_bank(model, *_round_outward(shortest, longest))
+
+
+def uneven_bank(model: Model, shortest: float, longest: float, scores: int) -> Bank:
+    """For windows that span these times and hold up to `scores`. It serves one thread."""
+    shapes, slack = _choose_shapes(model, *_round_outward(shortest, longest), _MOST_UNEVEN_SHAPES)
+    return _blank_bank(model, shapes, slack, scores, even=False)
+
+
+def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
+    longest = 1 << max(3, math.ceil(math.log2(longest)))
+    return int(min(max(shortest, 4), longest // 2)), longest
+
+
+@lru_cache(maxsize=32)
+def _even_bank(model: Model, shortest: int, longest: int) -> Bank:
+    shapes, slack = _choose_shapes(model, shortest, longest, _MOST_SHAPES)
+    bank = _blank_bank(model, shapes, slack, longest, even=True)
+    tabulate(bank, np.arange(longest, dtype=np.float64))
+    return bank
+
+
+def _blank_bank(model: Model, shapes: Array, slack: Array, scores: int, even: bool) -> Bank:
+    increments, inverse_norms = np.empty((2, scores, len(slack)), np.float32)
+    bounds = np.array([model.c, model.d, model.r])
+    return Bank(bounds, shapes, slack, increments, inverse_norms, even)
+
+
+@lru_cache(maxsize=256)
+def _choose_shapes(model: Model, shortest: int, longest: int, most: int) -> tuple[Array, Array]:
+    """Pick shapes one by one, each the least correlated with those so far at some length."""
+    candidates = _candidates(model, longest)
+    lengths = np.geomspace(shortest, longest, _PROBE_LENGTHS)
+    directions = np.stack([_directions(candidates, length) for length in lengths])
+    missed = np.ones((len(lengths), candidates.shape[1]), np.float32)
+    chosen, slack, worst = [], [], 0
+    while len(chosen) < most and (len(chosen) % SHAPE_GROUP or missed.max() > _ENOUGH):
+        correlation = np.einsum("lpc,lp->lc", directions, directions[:, :, worst])
+        np.minimum(missed, 1 - correlation**2, out=missed)
+        chosen.append(worst)
+        worst = int(missed.max(axis=0).argmax())
+        slack.append(max(float(missed.max()), _ENOUGH / 2))
+    return np.ascontiguousarray(candidates[:, chosen]), np.array(slack)
+
+
+def _candidates(model: Model, longest: int) -> Array:
+    """A grid over the model's bounds, densest where the shape changes most."""
+    points = _GRID_POINTS[model.n_parameters - 2]
+    axes = []
+    for (low, high), offset in ((model.c, -0.1), (model.d, 1.0), (model.r, 0.1 / longest)):
+        axis = np.geomspace(low + offset, high + offset, points if low < high else 1) - offset
+        axes.append(axis.clip(low, high))
+    return np.stack([grid.ravel() for grid in np.meshgrid(*axes)])
+
+
+def _directions(shapes: Array, length: float) -> Array:
+    """Each shape over a window as a centred unit vector, on points that thin out with time."""
+    edges = np.geomspace(1, length + 1, _PROBE_POINTS + 1) - 1
+    weights, elapsed = np.diff(edges)[:, None], ((edges[:-1] + edges[1:]) / 2).astype(int)[:, None]
+    power, delay, rate = shapes
+    values = np.expm1(power * np.log1p(elapsed / (1 + delay)) - rate * elapsed)
+    values = (values - (weights * values).sum(axis=0) / length) * np.sqrt(weights)
+    return (values / np.linalg.norm(values, axis=0)).astype(np.float32)
+
+
+@kernel
+def tabulate(bank: Bank, times: Array) -> None:
+    """Fill the bank's tables for a window with these times."""
+    power, delay, rate = bank.shapes[0], bank.shapes[1], bank.shapes[2]
+    means, squares = np.ones(len(power)), np.zeros(len(power))
+    for seen in range(len(times)):
+        elapsed, weight = times[seen] - times[0], math.sqrt(seen / (seen + 1))
+        increments, inverse_norms = bank.increments[seen], bank.inverse_norms[seen]
+        for shape in range(len(power)):
+            value = exp(
+                power[shape] * log(1 + elapsed / (1 + delay[shape])) - rate[shape] * elapsed
+            )
+            deviation = value - means[shape]
+            means[shape] += deviation * (1 / (seen + 1))
+            squares[shape] += (deviation * weight) ** 2
+            increments[shape] = deviation * weight
+            inverse_norms[shape] = np.float32(1) / np.sqrt(np.float32(squares[shape] + 1e-30))
+
+
+@helper
+def scan_row(
+    bank: Bank, scores: Array, times: Array, lengths: Array, totals: Array, explained: Array
+) -> Array:
+    """Scan the windows `scores[:length]` with every shape, for increasing `lengths`.
+
+    Fills in each window's total sum of squares and the most of it that a shape explains. Returns
+    each shape's signed root of what it explains in the last window.
+    """
+    if not bank.even:
+        tabulate(bank, times[: lengths[-1]])
+    shapes = bank.increments.shape[1]
+    products, roots = np.zeros(shapes, np.float32), np.empty(shapes, np.float32)
+    running, total, seen = scores[0], 0.0, 1
+    for window in range(len(lengths)):
+        while seen < lengths[window]:
+            increment = (scores[seen] * seen - running) / math.sqrt(seen * (seen + 1))
+            running += scores[seen]
+            total += increment * increment
+            for shape in range(shapes):
+                products[shape] += np.float32(increment) * bank.increments[seen, shape]
+            seen += 1
+        # Floats of one sign sort as their bits do, and an integer maximum vectorizes.
+        largest = np.int32(0)
+        for shape in range(shapes):
+            roots[shape] = products[shape] * bank.inverse_norms[seen - 1, shape]
+            largest = max(largest, np.float32(abs(roots[shape])).view(np.int32))
+        totals[window] = total
+        explained[window] = np.float64(np.int32(largest).view(np.float32)) ** 2
+    return roots

@@ -1,0 +1,80 @@
+"""The dynamic program over all transition points, forward and backward, on lower bounds."""
+
+import numpy as np
+
+from lcfit.numerics.bank import Bank, scan_row
+from lcfit.numerics.jit import helper
+from lcfit.numerics.ragged import Array
+from lcfit.numerics.scan import BLOCK, lower_bound, scan_block
+
+# Up to this many window costs are kept for the backward pass. A longer curve is scanned twice, so
+# that memory grows only linearly.
+_MOST_KEPT_COSTS = 1 << 23
+_LANES = 8
+
+
+@helper
+def bound_partitions(
+    bank: Bank, shapes: int, scores: Array, times: Array, min_window: int, most: int, meter: Array
+) -> tuple[Array, Array]:
+    """Lower bounds on the error of j pieces before, and of j pieces from, each position.
+
+    Both are indexed [j, position], and are infinite where j pieces do not fit. Adds the windows
+    scanned, each pass counting half, to `meter[0]`.
+    """
+    length = len(scores)
+    before = np.full((most + 1, length + BLOCK), np.inf, np.float32)
+    after = np.full((most + 1, length + BLOCK), np.inf, np.float32)
+    after[0, length] = 0
+
+    # First pieces hold most of the signal, and are only one row: they get the whole bank.
+    stops = np.empty(length - min_window + 1, np.int64)
+    totals, explained = np.empty(len(stops)), np.empty(len(stops))
+    for row in range(len(stops)):
+        stops[row] = min_window + row
+    scan_row(bank, scores, times, stops, totals, explained)
+    for row in range(len(stops)):
+        before[1, stops[row]] = lower_bound(totals[row], explained[row], bank.slack[-1])
+
+    height = length - 2 * min_window + 1  # of the first tile; each later one is BLOCK shorter
+    blocks = (height + BLOCK - 1) // BLOCK
+    keep = blocks * height * BLOCK <= _MOST_KEPT_COSTS
+    tiles = np.empty((blocks if keep else 1, height, BLOCK), np.float32)
+    for visit in range(2 * blocks):
+        forward = visit < blocks
+        block = visit if forward else 2 * blocks - 1 - visit
+        first = min_window + block * BLOCK
+        tile = tiles[block if keep else 0][: height - block * BLOCK]
+        if forward or not keep:
+            scan_block(bank, shapes, scores[first:], times[first:], min_window, tile)
+        for pieces in range(1, most):
+            if not forward:
+                rows = len(tile) - (pieces - 1) * min_window
+                _pull(
+                    tile[: max(rows, 0)],
+                    after[pieces - 1, first + min_window :],
+                    after[pieces, first:],
+                )
+            elif pieces * min_window < first + BLOCK:
+                _push(tile, before[pieces, first:], before[pieces + 1, first + min_window :])
+        meter[0] += len(tile) * BLOCK
+    return before, after
+
+
+@helper
+def _push(tile: Array, starts: Array, stops: Array) -> None:
+    """Lower the cost at each window's stop to that at its start plus its own."""
+    # Rows a vector apart in turn: a load that straddles two recent stores would stall.
+    for phase in range(_LANES):
+        for row in range(phase, len(tile), _LANES):
+            for start in range(BLOCK):
+                stop = np.uintp(row + start)
+                stops[stop] = min(stops[stop], starts[start] + tile[np.uintp(row), start])
+
+
+@helper
+def _pull(tile: Array, stops: Array, starts: Array) -> None:
+    """Lower the cost at each window's start to that at its stop plus its own."""
+    for row in range(len(tile)):
+        for start in range(BLOCK):
+            starts[start] = min(starts[start], stops[np.uintp(row + start)] + tile[row, start])

@@ -1,0 +1,41 @@
+"""The rank-based inverse normal transform."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from lcfit.numerics.jit import kernel
+from lcfit.numerics.ragged import Array
+
+
+def rank_normalize(values: Array) -> None:
+    """Replace each value with Φ⁻¹(midrank / (N + 1)), in place."""
+    _to_quantiles(values, np.argsort(values))
+    ndtri(values, out=values)
+
+
+@kernel
+def _to_quantiles(values: Array, order: Array) -> None:
+    first = 0
+    while first < len(order):
+        stop = first + 1
+        while stop < len(order) and values[order[stop]] == values[order[first]]:
+            stop += 1
+        for tied in range(first, stop):
+            values[order[tied]] = (first + 1 + stop) / 2 / (len(order) + 1)
+        first = stop
+
+
+@kernel
+def count_distinct(values: Array, limit: int) -> int:
+    """The number of distinct values, counting no further than `limit`."""
+    found, count = np.empty(limit), 0
+    for value in values:
+        new = True
+        for known in range(count):
+            new &= found[known] != value
+        if new:
+            found[count] = value
+            count += 1
+            if count == limit:
+                break
+    return count

@@ -1,0 +1,120 @@
+"""The best fit of each curve with 1, 2, 3... pieces, over all transition points.
+
+scan.py bounds the error of every window from below, partition.py does the same for every
+partition, and refine.py fits exactly the few windows that could still win.
+"""
+
+import numpy as np
+
+from lcfit.numerics.bank import SHAPE_GROUP, Bank
+from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.models import PIECE, Model
+from lcfit.numerics.noise import curve_noise
+from lcfit.numerics.partition import bound_partitions
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+from lcfit.numerics.refine import best_partitions, shortlist
+from lcfit.numerics.windows import banks_for, fit_windows, kernel_arrays, standardize
+
+# The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
+# quicker and the shortlist longer; the answer is the same.
+_SCAN_SLACK = 8.0
+
+
+def search(
+    series: Ragged, model: Model, min_window: int, max_pieces: int, meter: Array | None = None
+) -> Array:
+    """PIECE records sorted by curve, number of pieces and piece.
+
+    A curve shorter than two windows gets one piece, and one shorter than the model has parameters
+    gets none. `meter[0]` rises to about the sum of squared lengths, for another thread to watch.
+    """
+    if min_window < 2:
+        raise ValueError("A window must hold two scores or more.")
+    lengths = series.lengths
+    most = most_pieces(lengths, model, min_window, max_pieces)
+    fits = ranges(1, most)
+    rows = offsets_of(most * (most + 1) // 2)
+    pieces = np.zeros(rows[-1], PIECE)
+    pieces["curve"] = np.repeat(np.arange(len(series)), np.diff(rows))
+    pieces["n_pieces"], pieces["piece"] = np.repeat(fits, fits), ranges(1, fits)
+
+    short = np.flatnonzero(most == 1)
+    if len(short):
+        pieces[rows[short]] = fit_windows(series, model, short, 0 * short, lengths[short])
+    long = np.flatnonzero(most > 1)
+    if len(long):
+        values, times = kernel_arrays(series)
+        offsets = series.offsets.astype(np.int64)
+        noise = curve_noise(Ragged(values, offsets))
+        meter = np.zeros(1) if meter is None else meter
+        shortest = np.full(len(long), min_window)
+        for bank, chosen in banks_for(series, model, offsets[long], lengths[long], shortest):
+            _search(
+                bank, values, times, offsets, noise, long[chosen], min_window, rows, pieces, meter
+            )
+    return pieces
+
+
+def most_pieces(lengths: Array, model: Model, min_window: int, max_pieces: int) -> Array:
+    """The most pieces that curves of these lengths are fitted with."""
+    return np.clip(lengths // min_window, 1, max_pieces) * (lengths >= model.n_parameters)
+
+
+def search_prefixes(
+    series: Ragged, model: Model, min_window: int, max_pieces: int, lengths: Array
+) -> Array:
+    """`search` on the first curve's prefixes of these lengths; `curve` indexes `lengths`."""
+    rows = ranges(int(series.offsets[0]), np.asarray(lengths))
+    times = None if series.times is None else series.times[rows]
+    prefixes = Ragged(series.values[rows], offsets_of(lengths), times)
+    return search(prefixes, model, min_window, max_pieces)
+
+
+def split_costs(
+    series: Ragged, model: Model, min_window: int, curve: int, start: int, stop: int, splits: Array
+) -> Array:
+    """The least error of two pieces on a curve's `scores[start:stop]`, cut at each of `splits`."""
+    splits = np.asarray(splits)
+    same = np.full(len(splits), curve)
+    one = series[curve : curve + 1]
+    heads = fit_windows(one, model, 0 * same, np.full(len(splits), start), splits)
+    tails = fit_windows(one, model, 0 * same, splits, np.full(len(splits), stop))
+    return heads["sse"] + tails["sse"]
+
+
+@kernel
+def _search(
+    bank: Bank,
+    values: Array,
+    all_times: Array,
+    offsets: Array,
+    noises: Array,
+    curves: Array,
+    min_window: int,
+    rows: Array,
+    all_pieces: Array,
+    meter: Array,
+) -> None:
+    for curve in curves:
+        length = offsets[curve + 1] - offsets[curve]
+        scores, times, centre, scale = standardize(values, all_times, offsets[curve], length)
+        noise, pieces = noises[curve] / scale**2, all_pieces[rows[curve] : rows[curve + 1]]
+        shapes = _shapes_needed(bank, scores[min_window:], noise)
+        most = np.int64(pieces[-1].n_pieces)
+        before, after = bound_partitions(bank, shapes, scores, times, min_window, most, meter)
+        positions = shortlist(bank, scores, times, min_window, before, after)
+        best_partitions(bank, scores, times, positions, min_window, noise, centre, scale, pieces)
+
+
+@helper
+def _shapes_needed(bank: Bank, scores: Array, noise: float) -> int:
+    total = squares = 0.0
+    for at in range(len(scores)):
+        total += scores[at]
+        squares += scores[at] ** 2
+    # Even pure noise gives each piece a few σ² of signal to chase.
+    signal = max(squares - total**2 / len(scores) - len(scores) * noise, 0.0) + 200 * noise
+    shapes = SHAPE_GROUP
+    while shapes < len(bank.slack) and bank.slack[shapes - 1] * signal > _SCAN_SLACK * noise:
+        shapes += SHAPE_GROUP
+    return shapes
