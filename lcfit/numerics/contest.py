@@ -1,0 +1,119 @@
+"""Power or exponential? Fit each model to whole curves, and say which one each curve favours."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics.models import MODELS, Model
+from lcfit.numerics.ragged import Array, Ragged, ranges, sums
+from lcfit.numerics.windows import fit_windows
+
+RIVALS = ("power3", "exponential")
+POWER, EXPONENTIAL = range(2)
+FEWEST_POINTS = 4
+"""Through three points, either rival can pass exactly."""
+
+_FLAT = 1e-12  # a spread under this share of a curve's level is rounding
+_TIE = 1e-6  # a difference in R² that decides nothing
+_EXACT = 1e-12  # an error under this share of the variance is none
+_STRAIGHT = 0.01  # an exponential whose rate times its length is under this is a line
+_STEP = 1e-3  # a fit with less than this share of its change left after one point is a step
+_SETTLED = 1 / 3  # the most of its way to the floor that a curve which reaches it has left
+_LARGEST_EXPONENT = 500.0  # of e in a stored scale, well inside a float's range
+
+
+class Outcome(IntEnum):
+    """What a curve says about its form. The last three favour neither."""
+
+    POWER = POWER
+    EXPONENTIAL = EXPONENTIAL
+    FLAT = 2
+    STRAIGHT = 3
+    TIED = 4
+
+
+class Contest(NamedTuple):
+    """Arrays with a row for each curve and, but for `outcome`, a column for each model.
+
+    `pieces` are in the curves' own x. Where a curve is too short for a model, `fitted` is false.
+    `r_squared` and `bic` are NaN for a flat curve. `settles` says that the asymptote means
+    something: it is identified, or it is the floor and the curve gets most of the way there.
+    """
+
+    pieces: Array
+    fitted: Array
+    r_squared: Array
+    bic: Array
+    best: Array
+    settles: Array
+    outcome: Array
+
+
+def contest(
+    series: Ragged, models: Sequence[str], floor: float, first_x: int = 1, overlap: int = 1
+) -> Contest:
+    """Fit curves of FEWEST_POINTS or more, at x = first_x, first_x + 1... RIVALS lead `models`.
+
+    In a moving-window smooth, `overlap` points are worth one, so they earn a parameter no sooner.
+    """
+    lengths = series.lengths[:, None]
+    parameters = np.array([MODELS[name].n_parameters for name in models])
+    fitted = lengths > parameters
+    pieces = np.stack([_fit(series, MODELS[name], floor, first_x - 1) for name in models], axis=1)
+    total, line_error = _spreads(series)
+    flat = np.isnan(total)
+    unexplained = np.maximum(pieces["sse"] / total[:, None], 0)
+    worth = (lengths + overlap - 1) / overlap
+    penalty = parameters * np.maximum(np.log(worth), 2)
+    bic = worth * np.log(np.maximum(unexplained, _EXACT) * total[:, None] / lengths) + penalty
+
+    lead = unexplained[:, POWER] - unexplained[:, EXPONENTIAL]
+    rivals, rates = pieces[:, : len(RIVALS)], pieces["r"][:, EXPONENTIAL]
+    tied = (np.abs(lead) <= _TIE) | (_share_left(rivals, first_x, first_x + 1) < _STEP).all(axis=1)
+    line = line_error <= _EXACT * total
+    straight = line | ((lead > 0) & (rates * series.lengths < _STRAIGHT))
+    outcome = np.select(
+        [flat, straight, tied, lead > 0],
+        [Outcome.FLAT, Outcome.STRAIGHT, Outcome.TIED, Outcome.EXPONENTIAL],
+        Outcome.POWER,
+    )
+    best = np.where(fitted, bic, np.inf).argmin(axis=1)[:, None] == np.arange(len(models))
+    best[tied, : len(RIVALS)] = False
+    best[flat | line] = False
+    near_floor = _share_left(pieces, first_x, first_x + lengths - 1) < _SETTLED
+    on_floor = np.abs(pieces["u"] - floor) <= _TIE * np.sqrt(total[:, None] / lengths)
+    settles = (pieces["asymptote_identified"] | (on_floor & near_floor)) & ~flat[:, None]
+    return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, outcome)
+
+
+def _fit(series: Ragged, model: Model, floor: float, shift: int) -> Array:
+    """The fitter counts t from 1, so for x = t + shift the delay and the scale take up the rest."""
+    if shift and model.c != (0, 0):
+        model = model._replace(d=(model.d[0] + shift, model.d[1] + shift))
+    if shift * model.r[1] > _LARGEST_EXPONENT:
+        model = model._replace(r=(model.r[0], _LARGEST_EXPONENT / shift))
+    curves = np.arange(len(series))
+    pieces = fit_windows(series, model, curves, np.zeros_like(curves), series.lengths, floor)
+    if model.c != (0, 0):
+        pieces["d"] -= shift
+    pieces["a"] *= np.exp(pieces["r"] * shift)
+    return pieces
+
+
+def _share_left(pieces: Array, start: int, end: Array | int) -> Array:
+    """The distance from the asymptote at x = end, as a share of that at x = start."""
+    powered = pieces["c"] * np.log((end + pieces["d"]) / (start + pieces["d"]))
+    return np.exp(powered - pieces["r"] * (end - start))
+
+
+def _spreads(series: Ragged) -> tuple[Array, Array]:
+    """Each curve's sum of squares about its mean (NaN if it is flat), and about a straight line."""
+    lengths, offsets = series.lengths, series.offsets
+    means = sums(series.values, offsets) / lengths
+    centred = series.values - np.repeat(means, lengths)
+    total = sums(centred**2, offsets)
+    moment = sums(centred * ranges(0, lengths), offsets)
+    line_error = total - moment**2 / (lengths * (lengths**2 - 1.0) / 12)
+    return np.where(total > lengths * (_FLAT * means) ** 2, total, np.nan), line_error

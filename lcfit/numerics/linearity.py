@@ -1,0 +1,182 @@
+"""Heathcote & Brown's polynomial interaction test: do curves differ only in level and scale?
+
+Each curve loses its own level and its own multiple of the shared shape. If the curves differ only
+linearly, what is left is noise, and the square and cube of the mean curve explain no more of it
+than chance allows. "Chance" comes from a noise model that is fitted to all the curves together:
+each has its own variance, which may follow its level and the stage of practice, and neighbouring
+scores may be correlated.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Legendre
+from scipy import optimize, special
+
+from lcfit.numerics.jit import kernel
+from lcfit.numerics.ragged import Array
+
+MIN_POINTS = 8
+MAX_POINTS = 100  # longer curves are averaged in blocks first, which keeps linear relations
+
+_LINE_TERMS = 2  # 1 and the mean
+_BEND_TERMS = 2  # its square and cube
+_TERMS = _LINE_TERMS + _BEND_TERMS
+_SMOOTH_DEGREE = 5
+# Autocorrelation, and the powers of the level and of exp(mean curve) that scale the noise.
+_NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0))
+_LOWEST_LEVEL = 0.02  # of a curve's highest; a fitted level below this is too uncertain to use
+_LOG_RATIO_BOUNDS = (-5.0, 30.0)
+_STOP = {"ftol": 1e-9, "gtol": 1e-3}
+_ROUNDING = 1e-7  # differences under this share of the curves' spread are not real
+# Of the variance of exponentials whose rates span a factor of ten, the share that is nonlinear.
+_TENFOLD_BEND = 0.06
+
+
+class Linearity(NamedTuple):
+    """`statistic` is near 1 where curves differ only linearly, and `degrees` times it is χ².
+
+    `power` is the chance of an alarm had the rates spanned a factor of ten. `autocorrelation` is
+    that of the noise, between the points tested.
+    """
+
+    statistic: float
+    p_value: float
+    power: float
+    autocorrelation: float
+
+
+def linearity_test(curves: Array, alpha: float) -> Linearity | None:
+    """Test two or more rows of at least MIN_POINTS. None if their mean is flat."""
+    people, points = curves.shape
+    centred = curves - curves.mean(axis=1, keepdims=True)
+    spread = centred.std()
+    trend = _smoothed(centred.mean(axis=0))
+    if trend.std() <= _ROUNDING * max(spread, _ROUNDING * np.abs(curves).max()):
+        return None
+    trend = (trend - trend.mean()) / trend.std()
+    basis = np.linalg.qr(np.vander(trend, _TERMS, increasing=True))[0].T.copy()
+    slopes = centred @ trend / points
+    residuals, influence = _without_shared_shape(centred / spread, slopes / spread, trend)
+    log_levels = _log_levels(curves, slopes, trend)
+
+    free = points - _LINE_TERMS
+
+    def regress(noise: Array) -> Array:
+        log_sd = noise[1] * log_levels + noise[2] * trend
+        return _regress(residuals, basis, np.exp(-log_sd), noise[0])
+
+    def deviance(parameters: Array) -> float:
+        """Restricted, for each curve. After the noise may come the log of the bends' excess."""
+        log_ratio = parameters[3] if len(parameters) > 3 else 0.0
+        _, bend, error, log_volume, _, _ = regress(parameters)
+        each = free * np.log(error + bend * np.exp(-log_ratio)) + log_volume
+        return each.mean() + _BEND_TERMS * log_ratio - np.log1p(-(parameters[0] ** 2))
+
+    null = optimize.minimize(deviance, np.zeros(3), bounds=_NOISE_BOUNDS, options=_STOP)
+    bent = optimize.minimize(
+        deviance, [*null.x, 0.0], bounds=(*_NOISE_BOUNDS, _LOG_RATIO_BOUNDS), options=_STOP
+    )
+    information, _, error, _, kurtosis, leverage = regress(bent.x)
+
+    # Curves are worth fewer independent Gaussian ones: they share the estimate of their shape,
+    # and heavy tails let single scores pass for bends.
+    odds = influence / np.maximum(1 - influence, _ROUNDING)
+    overlap = 1 + np.clip((odds.sum() ** 2 - odds @ odds) / people, 0, people - 1)
+    excess_kurtosis = max(kurtosis.mean() * points - 3, 0)
+    tails = 1 + excess_kurtosis * max(leverage.mean() / _BEND_TERMS**2 - 1 / points, 0)
+    worth = people / overlap / tails
+    root = np.sign(bent.x[3]) * np.sqrt(worth * max(null.fun - bent.fun, 0))
+
+    signal = (slopes / spread) ** 2 * points * information * (points - _TERMS) / error
+    tenfold = _TENFOLD_BEND * max(signal.mean() - 1, 0) * _distinctness(basis, trend)
+    degrees = _BEND_TERMS * worth
+    shift = worth * tenfold * free / (tenfold + free)
+    power = 1 - special.chndtr(special.chdtri(degrees, alpha), degrees, shift)
+    return Linearity(*map(float, (np.exp(bent.x[3]), special.ndtr(-root), power, bent.x[0])))
+
+
+def _distinctness(basis: Array, trend: Array) -> float:
+    """The share of the information on bends that is left once the noise model is fitted too."""
+    line, bend = basis[:_LINE_TERMS], basis[_LINE_TERMS:]
+    rest = np.eye(len(trend)) - line.T @ line
+    neighbours = np.eye(len(trend), k=1) + np.eye(len(trend), k=-1)
+    rivals = np.array([rest, rest @ neighbours @ rest, rest * trend @ rest]).reshape(3, -1)
+    return np.linalg.lstsq(rivals.T, (bend.T @ bend).ravel())[1][0] / _BEND_TERMS
+
+
+def _smoothed(mean: Array) -> Array:
+    """A polynomial in log time, which gives the steep start of learning its due."""
+    time = np.log(np.arange(1, len(mean) + 1) + len(mean) / 20)
+    return Legendre.fit(time, mean, min(_SMOOTH_DEGREE, len(mean) // 3))(time)
+
+
+def _without_shared_shape(centred: Array, slopes: Array, trend: Array) -> tuple[Array, Array]:
+    """What is left of each curve, and each curve's share in the estimate of the shared shape.
+
+    The shape is not smoothed, so one that the trend misses is not taken for a difference.
+    """
+    residuals = centred - np.outer(slopes, trend)
+    variances = np.diff(residuals).var(axis=1)
+    weights = slopes / (variances + _ROUNDING**2)
+    weights /= weights @ slopes
+    residuals -= np.outer(slopes, weights @ residuals)
+    return residuals, weights * slopes
+
+
+def _log_levels(curves: Array, slopes: Array, trend: Array) -> Array:
+    """The logarithm of the size of each curve's fitted level, centred, as the trend is."""
+    levels = np.abs(curves.mean(axis=1, keepdims=True) + np.outer(slopes, trend))
+    largest = np.maximum(levels.max(axis=1, keepdims=True), np.finfo(float).tiny)
+    logs = np.log(np.maximum(levels / largest, _LOWEST_LEVEL))
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+@kernel
+def _regress(residuals: Array, basis: Array, weights: Array, autocorrelation: float) -> Array:
+    """Generalized least squares of each row on the rows of `basis`, by Gram-Schmidt.
+
+    Six results for each: the precision of its slope at unit noise; the sum of squares of the bend
+    terms; that of the errors; the log determinant of its line's design; Σe⁴ / (Σe²)² of the
+    errors; and the sum of the bend terms' squared leverages.
+    """
+    people, points = residuals.shape
+    results = np.zeros((6, people))
+    work = np.empty((_TERMS + 1, points))
+    first = np.sqrt(1 - autocorrelation**2)
+    for person in range(people):
+        weight = weights[person]
+        for term in range(_TERMS + 1):
+            source = basis[term] if term < _TERMS else residuals[person]
+            work[term, 0] = first * weight[0] * source[0]
+            for at in range(1, points):
+                before = weight[at - 1] * source[at - 1]
+                work[term, at] = weight[at] * source[at] - autocorrelation * before
+        for term in range(_TERMS):
+            size = 0.0
+            for at in range(points):
+                size += work[term, at] ** 2
+            scale = 1 / np.sqrt(size)
+            for at in range(points):
+                work[term, at] *= scale
+            if term < _LINE_TERMS:
+                results[0, person] = size
+                results[3, person] += np.log(size)
+            for later in range(term + 1, _TERMS + 1):
+                overlap = 0.0
+                for at in range(points):
+                    overlap += work[term, at] * work[later, at]
+                for at in range(points):
+                    work[later, at] -= overlap * work[term, at]
+                if term >= _LINE_TERMS and later == _TERMS:
+                    results[1, person] += overlap**2
+        error = points * _ROUNDING**2
+        fourth = leverage = 0.0
+        for at in range(points):
+            error += work[_TERMS, at] ** 2
+            fourth += work[_TERMS, at] ** 4
+            leverage += (work[_TERMS - 2, at] ** 2 + work[_TERMS - 1, at] ** 2) ** 2
+        results[2, person] = error
+        results[4, person] = fourth / error**2
+        results[5, person] = leverage
+    return results

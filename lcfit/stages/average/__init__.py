@@ -1,0 +1,181 @@
+"""Does averaging distort a study's curves? (Heathcote & Brown, Aggregated Learning Curves.)"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lcfit.config import SettingsLike
+from lcfit.numerics.contest import FEWEST_POINTS
+from lcfit.numerics.ragged import Array, batches
+from lcfit.parallel import Workers
+from lcfit.stages.average import across, linearity, summary, within
+from lcfit.stages.average.plan import Cohort, Plan, Task
+from lcfit.stages.average.records import OMISSION, POINT, Averaging, by_curve, to_arrow
+from lcfit.stages.scores import direction, open_scores, skipped
+from lcfit.tables.provenance import Provenance
+from lcfit.tables.reading import ScoresLike
+from lcfit.tables.table import Table
+
+log = logging.getLogger("lcfit")
+
+_BATCH_SCORES = 1 << 18
+
+
+class _Findings(NamedTuple):
+    """All that is found about one cohort. `fits` has its FIT records by kind of averaging."""
+
+    means: across.Means
+    fits: dict[Averaging, Array]
+    rows: dict[str, list[summary.Row]]
+    against_mean: Array
+
+
+def average(
+    scores: ScoresLike, settings: SettingsLike = None, workers: Workers | None = None
+) -> Table:
+    """Average raw values across people and within curves, and test whether that distorts them.
+
+    The table has a row for each point of an averaged curve. Beside it are `linearity` (is it safe
+    to average?), `summary` (power or exponential?), `fits`, `spread`, `block_bias`, `mean_curve`,
+    `against_mean`, `omitted` and `skipped`.
+    """
+    scores, settings = open_scores(scores, settings)
+    workers = (workers or Workers()).local()
+    lower_is_better = direction(scores, settings) < 0
+    plan = Plan(scores.curves, scores.column("raw"), lower_is_better, settings)
+
+    calls = [(plan, task, batch) for task in plan.tasks for batch in _batches(plan, task)]
+    fits, omitted, points = zip(*workers.map(within.fit_batch, calls, "Averaging"), strict=True)
+    own_fits = np.concatenate(fits)
+    del fits
+    asymptotes = within.asymptotes_of(own_fits, len(plan.curves))
+    edges = np.searchsorted(own_fits["curve"], [task.curves.stop for task in plan.tasks])
+    task_fits = np.split(own_fits, edges[:-1])
+    person = plan.curves.keys["participant"].combine_chunks().dictionary_encode().indices.to_numpy()
+    cohorts = [
+        (plan, task, cohort, fitted, asymptotes, person)
+        for task, fitted in zip(plan.tasks, task_fits, strict=True)
+        for cohort in task.cohorts
+    ]
+    found = list(workers.map(_examine, cohorts, "Testing linearity"))
+    remaining = iter(found)
+    means = [[next(remaining).means for _ in task.cohorts] for task in plan.tasks]
+
+    def reader(columns: list[str]) -> Iterator[pa.Table]:
+        """Averages within curves are far more than their fits, so they are made as they are read."""
+        for task, task_means in zip(plan.tasks, means, strict=True):
+            for batch in _batches(plan, task):
+                yield to_arrow(plan.curves, within.batch_points(plan, task, batch, asymptotes))
+            yield to_arrow(plan.curves, np.concatenate([mean.points for mean in task_means]))
+
+    all_fits = [
+        part
+        for fitted, task_means in zip(task_fits, means, strict=True)
+        for part in (fitted, *(mean.fits for mean in task_means))
+    ]
+    omissions = by_curve(OMISSION, [*omitted, *(one.means.omitted for one in found)])
+    curves = np.concatenate([summary.mean_curve(one.means) for one in found])
+    plotted = by_curve(linearity.AGAINST_MEAN, [one.against_mean for one in found])
+    sides = {
+        "fits": to_arrow(plan.curves, np.concatenate(all_fits)),
+        **_cohort_tables(plan, found, person),
+        "mean_curve": to_arrow(plan.curves, curves, across=False).drop_columns("participant"),
+        "against_mean": to_arrow(plan.curves, plotted, across=False),
+        "omitted": to_arrow(plan.curves, omissions, across=False),
+        "skipped": skipped(scores, _left_out(plan)),
+    }
+    provenance = Provenance.derive("averages", settings, [scores.provenance]).with_facts(
+        curves=len(plan.curves), smoothed_curves=int(plan.smoothed.sum())
+    )
+    _announce(plan, sides)
+    rows = sum(points) + sum(len(one.means.points) for one in found)
+    return Table(provenance, to_arrow(plan.curves, np.empty(0, POINT)).schema, rows, reader, sides)
+
+
+def _batches(plan: Plan, task: Task) -> list[Array]:
+    curves = np.arange(task.curves.start, task.curves.stop)
+    return [curves[part] for part in batches(plan.lengths[curves], _BATCH_SCORES)]
+
+
+def _examine(
+    plan: Plan, task: Task, cohort: Cohort, task_fits: Array, asymptotes: Array, person: Array
+) -> _Findings:
+    means = across.cohort_means(plan, task, cohort, asymptotes)
+    own = task_fits[np.isin(task_fits["curve"], cohort.curves)]
+    cut = [within.CUT] if plan.cuts[cohort.curves].any() else []
+    fits = {
+        kind: kind.rows_of(own) for kind in [within.UNAVERAGED, *cut, *task.blocks, *task.smooths]
+    }
+    fits |= {kind: kind.rows_of(means.fits) for kind in across.kinds_of_mean(task)}
+    typical = fits[across.ARITHMETIC if len(cohort.curves) > 1 else within.UNAVERAGED]
+    rows = {
+        "linearity": [linearity.verdict(plan, cohort)],
+        "summary": summary.compare(cohort.ids, fits, means.unfitted, plan.models, person),
+        "spread": [summary.spread(task, cohort, fits[within.UNAVERAGED])],
+        "block_bias": list(summary.block_bias(task, cohort, typical)),
+    }
+    mean = across.ARITHMETIC.rows_of(means.points)["value"]
+    return _Findings(means, fits, rows, linearity.against_mean(plan, cohort, mean))
+
+
+def _cohort_tables(plan: Plan, found: list[_Findings], person: Array) -> dict[str, pa.Table]:
+    """The tables with a few rows for each cohort. The summary ends with all cohorts together."""
+    ids = dict.fromkeys(plan.curves.keys.column_names[1:], pa.string())
+    schemas = {
+        "linearity": linearity.LINEARITY,
+        "summary": summary.SUMMARY,
+        "spread": summary.SPREAD,
+        "block_bias": summary.BLOCK_BIAS,
+    }
+    rows = {name: [row for one in found for row in one.rows[name]] for name in schemas}
+    if len(found) > 1:
+        rows["summary"] += summary.compare({}, _pooled(found), {}, plan.models, person)
+    return {
+        name: pa.Table.from_pylist(rows[name], pa.schema(ids | columns))
+        for name, columns in schemas.items()
+    }
+
+
+def _pooled(found: list[_Findings]) -> dict[Averaging, Array]:
+    """Every cohort's fits by method and size, since an automatic width differs between tasks."""
+    parts = defaultdict(list)
+    any_cut = any(within.CUT in one.fits for one in found)
+    for one in found:
+        for kind, fitted in one.fits.items():
+            parts[kind._replace(width=0)].append(fitted)
+        if any_cut and within.CUT not in one.fits and len(one.means.points):
+            parts[within.CUT].append(one.fits[within.UNAVERAGED])
+    return {kind: np.concatenate(fitted) for kind, fitted in parts.items()}
+
+
+def _left_out(plan: Plan) -> dict[str, Array]:
+    short = np.zeros(len(plan.curves), bool)
+    for task in plan.tasks:
+        for cohort in task.cohorts:
+            short[np.setdiff1d(cohort.curves, cohort.members)] = True
+    unfitted = plan.lengths < FEWEST_POINTS
+    too_few = f"under {FEWEST_POINTS} scores, too few to fit"
+    dropped = "shorter than the cut, so left out of means across people"
+    return {f"{too_few}; {dropped}": unfitted & short, too_few: unfitted, dropped: short}
+
+
+def _announce(plan: Plan, sides: dict[str, Any]) -> None:
+    verdicts = sides["linearity"]["safe_to_average"].to_pylist()
+    log.info(
+        "Averaging across people, by task and group: %d safe, %d unsafe, %d that cannot be told.",
+        *map(verdicts.count, (True, False, None)),
+    )
+    if len(sides["skipped"]):
+        log.info(
+            "Curves left out of the means or the fits: %d (see skipped).", len(sides["skipped"])
+        )
+    if not plan.smoothed.all():
+        log.info(
+            "Smoothed a sample of %d of %d curves. For all: --set average.smoothed_scores=all",
+            plan.smoothed.sum(),
+            len(plan.smoothed),
+        )

@@ -1,0 +1,85 @@
+"""Means across the people of one task and group, and their fits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics.contest import FEWEST_POINTS
+from lcfit.numerics.means import arithmetic_mean, geometric_mean
+from lcfit.numerics.ragged import Array, Ragged
+from lcfit.numerics.smooths import block_means
+from lcfit.stages.average.plan import Cohort, Plan, Task
+from lcfit.stages.average.records import (
+    FIT,
+    OMISSION,
+    POINT,
+    Averaging,
+    Reason,
+    omissions,
+    reasons,
+    records,
+)
+from lcfit.stages.average.within import CUT, fit_series
+
+ARITHMETIC = Averaging("arithmetic")
+GEOMETRIC = Averaging("geometric")
+SHIFTED = Averaging("shifted_geometric")
+
+
+class Means(NamedTuple):
+    """POINT, FIT and OMISSION records, and why any kind of mean has no fit."""
+
+    points: Array
+    fits: Array
+    omitted: Array
+    unfitted: dict[Averaging, str]
+
+
+def kinds_of_mean(task: Task) -> list[Averaging]:
+    blocked = [block._replace(method="block_arithmetic") for block in task.blocks]
+    return [ARITHMETIC, GEOMETRIC, SHIFTED, *blocked]
+
+
+def why_no_mean(cohort: Cohort) -> str | None:
+    if len(cohort.curves) < 2:
+        return "there is only one person"
+    if len(cohort.members) < 2:
+        return f"under two people have the {cohort.length:,} scores that average.length asks for"
+    return None
+
+
+def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> Means:
+    """Every kind of mean. One with a missing point is not fitted: the rest are a biased sample."""
+    if why := why_no_mean(cohort):
+        empty = (np.empty(0, dtype) for dtype in (POINT, FIT, OMISSION))
+        return Means(next(empty), next(empty), next(empty), dict.fromkeys(kinds_of_mean(task), why))
+    members, length = cohort.members, cohort.length
+    mean = arithmetic_mean(plan.series, members, length)
+    plain = geometric_mean(plan.series, members, length)
+    levels, unknown = asymptotes["u"][members], np.isnan(asymptotes["u"][members])
+    side = -1 if np.sum(np.sign(asymptotes["a"][members][~unknown])) > 0 else 1
+    shifted = geometric_mean(plan.series, members, length, levels, side)
+    omitted = [
+        omissions(CUT, members, plan.lengths[members] - length, Reason.BEYOND_CUT),
+        omissions(GEOMETRIC, members, plain.unusable, Reason.NOT_POSITIVE),
+        omissions(SHIFTED, members, shifted.unusable * unknown, Reason.NO_ASYMPTOTE),
+        omissions(SHIFTED, members, shifted.unusable * ~unknown, Reason.PAST_ASYMPTOTE),
+    ]
+    means = {ARITHMETIC: mean, GEOMETRIC: plain.values, SHIFTED: shifted.values}
+    for kind in kinds_of_mean(task)[len(means) :]:
+        means[kind] = block_means(Ragged.of([mean]), min(kind.width, length + 1)).values
+    shifted_cause = Reason.NO_ASYMPTOTE if unknown.any() else Reason.PAST_ASYMPTOTE
+
+    points, fits, unfitted = [], [np.empty(0, FIT)], {}
+    for kind, values in means.items():
+        missing, cause = np.isnan(values), shifted_cause if kind == SHIFTED else Reason.NOT_POSITIVE
+        curve, x = np.full(len(values), members[0]), np.arange(len(values)) + 1
+        why_null = reasons((missing, cause))
+        points.append(records(POINT, kind, curve, x=x, value=values, reason=why_null))
+        if missing.any():
+            unfitted[kind] = f"{missing.sum():,} of {length:,} points are missing: {cause.value}"
+        elif len(values) < FEWEST_POINTS:
+            unfitted[kind] = Reason.TOO_FEW.value
+        else:
+            fits.append(fit_series(plan, task, kind, members[:1], Ragged.of([values])))
+    return Means(np.concatenate(points), np.concatenate(fits), np.concatenate(omitted), unfitted)

@@ -1,0 +1,162 @@
+"""What the fits say: the paper's Figures 2 and 3, the spread of rates, and the bias of blocks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lcfit.numerics.estimates import wilson
+from lcfit.numerics.models import evaluate
+from lcfit.numerics.ragged import Array
+from lcfit.numerics.smooths import power_block_bias
+from lcfit.stages.average.across import ARITHMETIC, Means
+from lcfit.stages.average.plan import Cohort, Task
+from lcfit.stages.average.records import ACROSS_PEOPLE, Averaging, Reason, having
+from lcfit.stages.average.within import CUT, UNAVERAGED
+
+Row = dict[str, Any]
+
+GEOMETRIC_LIMIT = 0.3
+"""Above this ratio of asymptote to scale, a geometric mean distorts as an arithmetic one does."""
+
+_FOUR_PARAMETERS = ("power4", "apex")
+_QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
+_BIAS_BLOCKS = 50  # the bias shrinks with the square of x or faster
+
+SUMMARY = {
+    "method": pa.string(),
+    "width": pa.int32(),
+    "size": pa.string(),
+    **dict.fromkeys(["curves", "exponential", "power", "neither", "straight"], pa.int32()),
+    **dict.fromkeys(["share_exponential", "share_low", "share_high"], pa.float64()),
+    "favours": pa.string(),
+    **dict.fromkeys(["clear", "reverses"], pa.bool_()),
+    **dict.fromkeys(["r_squared_exponential", "r_squared_power"], pa.float64()),
+    **dict.fromkeys(["median_r", "median_c"], pa.float64()),
+    **{f"best_{model}": pa.int32() for model in _FOUR_PARAMETERS},
+    "reason": pa.string(),
+}
+SPREAD = {
+    "asymptote_floor": pa.float64(),
+    **dict.fromkeys(["curves", "identified", "falling"], pa.int32()),
+    **{f"{what}_{name}": pa.float64() for what in ("rate", "ratio") for name in _QUANTILES},
+    **dict.fromkeys(["rate_spread", "share_over_limit"], pa.float64()),
+    "geometric_may_help": pa.bool_(),
+    "reason": pa.string(),
+}
+BLOCK_BIAS = {
+    **dict.fromkeys(["width", "x"], pa.int32()),
+    **dict.fromkeys(["centre", "bias", "share_of_change"], pa.float64()),
+}
+MEAN_CURVE = np.dtype(
+    [("curve", "i4"), ("x", "i4"), ("value", "f8"), ("power3", "f8"), ("exponential", "f8")]
+)
+
+
+def tally(fits: Array, models: list[str], person: Array) -> Row:
+    """Which form these fits favour. `person` says whose each curve is: only people are independent."""
+    power, exponential = having(fits, "model", "power3"), having(fits, "model", "exponential")
+    wins = {
+        form: len(having(power, "favours", form)) for form in ("exponential", "power", "neither")
+    }
+    straight = np.count_nonzero(power["reason"] == Reason.STRAIGHT.code)
+    row: Row = wins | {"curves": len(power), "straight": straight}
+    for model in set(_FOUR_PARAMETERS) & set(models):
+        row[f"best_{model}"] = np.count_nonzero(having(fits, "model", model)["best"])
+    changing = ~np.isnan(power["r_squared"])
+    if changing.any():
+        row["r_squared_exponential"] = exponential["r_squared"][changing].mean()
+        row["r_squared_power"] = power["r_squared"][changing].mean()
+        row["median_r"] = np.median(exponential["r"][changing])
+        row["median_c"] = np.median(power["c"][changing])
+    deciding = [having(power, "favours", form)["curve"] for form in ("exponential", "power")]
+    people = len(np.unique(person[np.concatenate(deciding)]))
+    if not people:
+        why = "no curve favours either form" if len(power) else Reason.TOO_FEW.value
+        return row | {"reason": why}
+    decided = wins["exponential"] + wins["power"]
+    share = wins["exponential"] / decided
+    low, high = wilson(share, people)
+    # A straight line is the slowest exponential, so setting lines aside must not elect the power.
+    with_lines = (wins["exponential"] + straight) / (decided + straight)
+    favours = "exponential" if share > 0.5 else "power" if with_lines < 0.5 else "neither"
+    clear = low > 0.5 or wilson(with_lines, people)[1] < 0.5
+    interval = {"share_exponential": share, "share_low": low, "share_high": high}
+    return row | interval | {"favours": favours, "clear": clear}
+
+
+def compare(
+    ids: Row,
+    fits: dict[Averaging, Array],
+    unfitted: dict[Averaging, str],
+    models: list[str],
+    person: Array,
+) -> list[Row]:
+    """Rows of the summary. A mean is compared with the same people's curves, cut as it is."""
+    rows = {}
+    for kind, fitted in fits.items():
+        units = np.arange(len(person)) if kind.method in ACROSS_PEOPLE else person
+        rows[kind] = ids | kind._asdict() | {"width": kind.width or None}
+        rows[kind] |= tally(fitted, models, units)
+        if kind in unfitted:
+            rows[kind]["reason"] = unfitted[kind]
+    for kind, row in rows.items():
+        before = CUT if kind.method in ACROSS_PEOPLE and CUT in rows else UNAVERAGED
+        forms = {row.get("favours"), rows[before].get("favours")}
+        if kind != UNAVERAGED and None not in forms:
+            row["reverses"] = forms == {"exponential", "power"}
+    return list(rows.values())
+
+
+def spread(task: Task, cohort: Cohort, unaveraged: Array) -> Row:
+    """Rates, and asymptote-to-scale ratios, of the exponential fits that identify an asymptote."""
+    fitted = having(unaveraged, "model", "exponential")
+    known = fitted[fitted["asymptote_identified"]]
+    falling = known[known["a"] < 0]
+    row: Row = cohort.ids | {
+        "asymptote_floor": task.floor if np.isfinite(task.floor) else None,
+        "curves": len(fitted),
+        "identified": len(known),
+        "falling": len(falling),
+    }
+    if not len(known):
+        return row | {"reason": "no curve's exponential fit identifies an asymptote"}
+    row |= _quantiles("rate", known["r"])
+    row["rate_spread"] = row["rate_p90"] / row["rate_p10"]
+    if 2 * len(falling) <= len(known):
+        why = "the ratio and the geometric mean suit curves that fall, and most of these do not"
+        return row | {"geometric_may_help": False, "reason": why}
+    ratios = np.abs(falling["u"] / falling["a"])
+    over = np.count_nonzero(ratios > GEOMETRIC_LIMIT)
+    helps = 2 * (len(falling) - over) > len(fitted)
+    row |= {"share_over_limit": over / len(falling), "geometric_may_help": helps}
+    return row | _quantiles("ratio", ratios)
+
+
+def _quantiles(what: str, values: Array) -> Row:
+    found = np.quantile(values, list(_QUANTILES.values()))
+    return {f"{what}_{name}": value for name, value in zip(_QUANTILES, found, strict=True)}
+
+
+def block_bias(task: Task, cohort: Cohort, fits: Array) -> Iterator[Row]:
+    """The exact bias of each opening block, were the power fit among these records the truth."""
+    for fit in having(fits, "model", "power3")[:1]:
+        change = abs(evaluate(fit, 1.0) - evaluate(fit, fit["points"]))
+        for _, width, _ in task.blocks:
+            blocks = min(fit["points"] // width, _BIAS_BLOCKS) if change else 0
+            for x, bias in enumerate(power_block_bias(-fit["a"], fit["c"], width, blocks), 1):
+                where = {"width": width, "x": x, "centre": x * width - (width - 1) / 2}
+                yield cohort.ids | where | {"bias": bias, "share_of_change": abs(bias) / change}
+
+
+def mean_curve(means: Means) -> Array:
+    """The arithmetic mean beside its two fits, if it has them."""
+    points, fits = ARITHMETIC.rows_of(means.points), ARITHMETIC.rows_of(means.fits)
+    rows = np.empty(len(points) if len(fits) else 0, MEAN_CURVE)
+    if len(fits):
+        for name in ("curve", "x", "value"):
+            rows[name] = points[name]
+        for model in ("power3", "exponential"):
+            rows[model] = evaluate(having(fits, "model", model), rows["x"])
+    return rows

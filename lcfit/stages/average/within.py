@@ -1,0 +1,139 @@
+"""Each curve by itself: unaveraged, in blocks and smoothed."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics import smooths
+from lcfit.numerics.contest import FEWEST_POINTS, contest
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+from lcfit.stages.average.plan import Plan, Task
+from lcfit.stages.average.records import (
+    FIT,
+    OMISSION,
+    POINT,
+    SMOOTHS,
+    Averaging,
+    Reason,
+    by_curve,
+    fit_records,
+    having,
+    omissions,
+    reasons,
+    records,
+)
+
+UNAVERAGED, CUT = Averaging("none"), Averaging("cut")
+
+_WEIGHTS = {
+    "boxcar": smooths.boxcar_weights,
+    "weighted": smooths.triangular_weights,
+    "local_linear": lambda width: smooths.local_line_weights(width)[0],
+}
+
+
+class Fitted(NamedTuple):
+    """FIT and OMISSION records, and how many points the averages have."""
+
+    fits: Array
+    omitted: Array
+    points: int
+
+
+class Averaged(NamedTuple):
+    """Some curves, the scores of theirs that are used, and the averages of those."""
+
+    averaging: Averaging
+    curves: Array
+    scores: Ragged
+    series: Ragged
+
+
+def fit_batch(plan: Plan, task: Task, batch: Array) -> Fitted:
+    """Fit the models to some of a task's curves, and to each average within them."""
+    whole = _opening(plan.series, batch, plan.lengths)
+    members = batch[plan.cuts[batch] > 0]
+    fits = [
+        fit_series(plan, task, UNAVERAGED, batch, whole),
+        fit_series(plan, task, CUT, members, _opening(plan.series, members, plan.cuts)),
+    ]
+    beyond = plan.series.lengths[batch] - whole.lengths
+    omitted, points = [omissions(UNAVERAGED, batch, beyond, Reason.BEYOND_CUT)], 0
+    for averaging, curves, scores, series in _averages(plan, task, batch):
+        fits.append(fit_series(plan, task, averaging, curves, series))
+        unfitted = np.where(series.lengths < FEWEST_POINTS, scores.lengths, 0)
+        omitted.append(omissions(averaging, curves, unfitted, Reason.TOO_FEW))
+        if averaging.method == "block":
+            spare = scores.lengths % averaging.width
+            omitted.append(omissions(averaging, curves, spare, Reason.PARTIAL_BLOCK))
+        points += len(series.values)
+    return Fitted(by_curve(FIT, fits), by_curve(OMISSION, omitted), points)
+
+
+def fit_series(
+    plan: Plan, task: Task, averaging: Averaging, curves: Array, series: Ragged
+) -> Array:
+    """FIT records for those of these series that are long enough."""
+    enough = series.lengths >= FEWEST_POINTS
+    if not enough.any():
+        return np.empty(0, FIT)
+    overlap = averaging.width if averaging.method in SMOOTHS else 1
+    series = series if enough.all() else series[enough]
+    result = contest(series, plan.models, task.floor, averaging.first_x, overlap)
+    return fit_records(averaging, curves[enough], plan.models, result)
+
+
+def asymptotes_of(fits: Array, curves: int) -> Array:
+    """For each curve, u and a of the form it favours; NaN where that identifies no asymptote."""
+    found = np.full(curves, np.nan, [("u", "f8"), ("a", "f8")])
+    for model, form in (("power3", "power"), ("exponential", "exponential")):
+        rows = having(having(UNAVERAGED.rows_of(fits), "model", model), "favours", form)
+        rows = rows[rows["asymptote_identified"]]
+        found[rows["curve"]] = rows[["u", "a"]]
+    return found
+
+
+def batch_points(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Array:
+    """POINT records of every average within some of a task's curves."""
+    parts = []
+    for averaging, curves, scores, series in _averages(plan, task, batch):
+        curve, x = np.repeat(curves, series.lengths), ranges(averaging.first_x, series.lengths)
+        points = records(POINT, averaging, curve, x=x, value=series.values)
+        if averaging.method == "local_linear" and len(points):
+            weights = smooths.local_line_weights(averaging.width)[1]
+            points["slope"] = smooths.moving_sums(scores, weights).values
+            _add_relative_rates(points, asymptotes[curve])
+        parts.append(points)
+    return by_curve(POINT, parts)
+
+
+def _add_relative_rates(points: Array, asymptotes: Array) -> None:
+    """Minus the slope, over the height above the asymptote: r for an exponential, s/x for a power."""
+    height = points["value"] - asymptotes["u"]
+    approaching = height * np.sign(asymptotes["a"]) < 0
+    points["relative_rate"] = -points["slope"] / np.where(approaching, height, np.nan)
+    points["reason"] = reasons(
+        (np.isnan(height), Reason.NO_ASYMPTOTE), (~approaching, Reason.NO_RELATIVE_RATE)
+    )
+
+
+def _averages(plan: Plan, task: Task, batch: Array) -> Iterator[Averaged]:
+    scores = _opening(plan.series, batch, plan.lengths)
+    chosen = batch[plan.smoothed[batch]]
+    smoothed = _opening(plan.series, chosen, plan.lengths)
+    for averaging in [*task.blocks, *task.smooths]:
+        curves, used = (batch, scores) if averaging.method == "block" else (chosen, smoothed)
+        if averaging.width > used.lengths.max(initial=0):  # so its weights are never built
+            series = Ragged(np.empty(0), np.zeros_like(used.offsets))
+        elif averaging.method == "block":
+            series = smooths.block_means(used, averaging.width)
+        else:
+            series = smooths.moving_sums(used, _WEIGHTS[averaging.method](averaging.width))
+        yield Averaged(averaging, curves, used, series)
+
+
+def _opening(series: Ragged, curves: Array, lengths: Array) -> Ragged:
+    """These curves, each cut to its entry in `lengths`."""
+    rows = ranges(series.offsets[curves], lengths[curves])
+    return Ragged(series.values[rows], offsets_of(lengths[curves]))
