@@ -1,12 +1,34 @@
 """Settings for reading a user's file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from lcfit.config.base import Section
 
-Texts = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _delimiter(value: str) -> str:
+    value = _DELIMITER_NAMES.get(value, value)
+    if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+        raise ValueError("one character, tab or space")
+    return value
+
+
+def _encoding(value: str) -> str:
+    try:
+        "".encode(value)
+    except (LookupError, ValueError):
+        raise ValueError("the name of a text encoding, such as utf-8 or cp1252") from None
+    return value
+
+
+Texts = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class Input(Section):
@@ -36,3 +58,17 @@ class Input(Section):
     """Whether files have a header row, where that cannot be told."""
     layout: Literal["long", "rows", "columns"] = "long"
     """long (one score a row) | rows (one curve a row) | columns (one curve a column)."""
+    ignore: Texts = []
+    """Columns of a wide sheet that hold no scores; * is a wildcard."""
+    decimal: Literal["point", "comma"] | None = None
+    """point | comma. The decimal mark, where numbers such as 1,234 leave it open."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """dmy | mdy. Day or month first, where dates such as 03/04/2020 leave it open."""
+    time_unit: Literal["s", "ms", "us", "ns", "days"] | None = None
+    """s | ms | us | ns (since 1970) | days (spreadsheet dates). The unit of numeric timestamps."""
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    """The character between fields, or tab or space. Default: detected among , ; | and tab."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """The text encoding. Default: detected among UTF-8, UTF-16 and Windows-1252."""
+    sheet: str | None = None
+    """The name of the sheet to read, where several in a workbook hold scores."""

@@ -1,0 +1,188 @@
+"""Text files: their encoding, and CSV or TSV in them."""
+
+import csv
+import io
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from lcfit.config.input import Input
+from lcfit.errors import InputError
+from lcfit.tables.reading.header import HEAD_ROWS, Header, find_header
+from lcfit.tables.reading.sheet import Cells, Sheet
+
+# Among more candidates, a short Windows-1252 file is often taken for another code page.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODING_SAMPLE_BYTES = 1 << 23
+_DELIMITERS = ",;\t|"
+_DIALECT_SAMPLE_LINES, _DIALECT_SAMPLE_WIDTH = 5, 400
+_BLOCK_BYTES = 1 << 22
+_MAX_CELL_BYTES = 1 << 21
+_BLOCK_BYTES_A_COLUMN = 1 << 15  # each block costs some time for each column
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+
+
+def encoding_of(path: Path, flags: Input) -> str:
+    if flags.encoding:
+        return flags.encoding
+    with pa.input_stream(path) as stream:
+        sample = io.BufferedReader(stream).read(_ENCODING_SAMPLE_BYTES)
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError(
+            f"{path} is not text, Parquet or a workbook. Export it as CSV or, if it is text, give "
+            "--encoding."
+        )
+    return found
+
+
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    """Unpacked if the suffix is that of a compressed file, and without a byte-order mark."""
+    unmarked = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
+    return io.TextIOWrapper(pa.input_stream(path), unmarked)
+
+
+def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
+    """Only the opening rows of a long file are read now."""
+    encoding = encoding_of(path, flags)
+    with open_text(path, encoding) as text:
+        lines = list(islice(text, HEAD_ROWS if flags.layout == "long" else None))
+    delimiter = flags.delimiter or _delimiter_of(lines[:HEAD_ROWS])
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_BYTES))
+    parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    head, ends = [], [0]
+    for row in islice(parser, HEAD_ROWS):
+        head.append(row)
+        ends.append(parser.line_num)
+    header = find_header(head, flags, str(path))
+    skip = ends[header.start]
+    padded = None
+    if flags.layout == "long":
+        width = _width(header, head[header.start :])
+    else:
+        width, padded = _padded(lines[skip:], delimiter, len(header.names))
+    bare = len(lines) == skip
+    del lines, parser
+
+    def load(needed: Collection[int], repetitive: Collection[int]) -> Cells:
+        # The outer columns tell a blank row from one with no score.
+        kinds = {i: _LABELS if i in repetitive else pa.string() for i in (0, *needed, width - 1)}
+        if bare:
+            return Cells(0, lambda index: pa.chunked_array([], kinds[index]))
+        parsing = _Parsing(str(path), delimiter, width, header.start - (0 if padded else skip))
+        if padded:
+            columns = parsing.read(pa.BufferReader(padded), "utf-8", 0, kinds)
+        else:
+            with pa.input_stream(path) as stream:
+                columns = parsing.read(stream, encoding, skip, kinds)
+        return Cells.of_text(columns, lambda row: parsing.row_number(header.start + row + 1))
+
+    return Sheet(str(path), stem, (header.names + [""] * width)[:width], load)
+
+
+def _delimiter_of(lines: list[str]) -> str:
+    from clevercsv import Detector
+
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    del lines[_DIALECT_SAMPLE_LINES:-_DIALECT_SAMPLE_LINES]
+    sample = "\n".join(line[:_DIALECT_SAMPLE_WIDTH].rstrip("\n") for line in lines)
+    dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample else None
+    return (dialect and dialect.delimiter) or ","
+
+
+def _width(header: Header, rows: list[list[str]]) -> int:
+    """The fields in a row. The header may differ from the rows by empty fields at the end."""
+    rows = [row for row in rows if "".join(row).strip()]
+    if not rows:
+        return len(header.names)
+    shorter = min(len(header.names), len(rows[0]))
+    if header.names and any("".join(row[shorter:]).strip() for row in [header.names, *rows]):
+        return len(header.names)
+    return len(rows[0])
+
+
+def _padded(lines: list[str], delimiter: str, at_least: int) -> tuple[int, bytes]:
+    """Curves differ in length, but Arrow needs rows of one width: that width, and such rows."""
+    widths = [
+        len(next(csv.reader([line], delimiter=delimiter)))
+        if '"' in line
+        else line.count(delimiter) + 1
+        for line in lines
+    ]
+    width = max([at_least, *widths])
+    padded = io.BytesIO()
+    for line, own in zip(lines, widths, strict=True):
+        padded.write((line.rstrip("\n") + delimiter * (width - own) + "\n").encode())
+    return width, padded.getvalue()
+
+
+class _Parsing:
+    """One pass of Arrow's parser, which notes the rows that do not have `width` fields."""
+
+    def __init__(self, name: str, delimiter: str, width: int, rows_above: int) -> None:
+        self.name, self.delimiter, self.width, self.rows_above = name, delimiter, width, rows_above
+        self.passed_over: list[int] = []
+        self.ragged: str | None = None
+
+    def read(
+        self, stream: pa.NativeFile, encoding: str, skip: int, kinds: dict[int, pa.DataType]
+    ) -> dict[int, pa.ChunkedArray]:
+        try:
+            table = arrow_csv.read_csv(
+                stream,
+                arrow_csv.ReadOptions(
+                    use_threads=False,  # with threads, rows have no numbers
+                    block_size=min(max(_BLOCK_BYTES, self.width * _BLOCK_BYTES_A_COLUMN), 1 << 28),
+                    skip_rows=skip,
+                    column_names=list(map(str, range(self.width))),
+                    encoding=encoding,
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=self._handle,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types={str(index): kind for index, kind in kinds.items()},
+                    include_columns=list(map(str, kinds)),
+                    null_values=["", " "],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            if self.ragged:
+                raise InputError(self.ragged) from None
+            raise
+        last = "".join(filter(None, table[str(self.width - 1)][-1:].to_pylist()))
+        if any(line.count(self.delimiter) == self.width - 1 for line in last.splitlines()[1:]):
+            raise InputError(
+                f"{self.name}, row {self.row_number(self.rows_above + skip + len(table))}: a "
+                "quotation mark opens a field that never closes. Close or remove it."
+            )
+        return dict(zip(kinds, table.columns, strict=True))
+
+    def _handle(self, row: arrow_csv.InvalidRow) -> str:
+        number = row.number + self.rows_above
+        if row.text.startswith("#") or not row.text.replace(self.delimiter, "").strip():
+            self.passed_over.append(number)
+            return "skip"
+        self.ragged = (
+            f"{self.name}, row {number}: {row.text[:60]!r} has {row.actual_columns} fields "
+            f"between {self.delimiter!r}, not {self.width}. Mend the row, or give --delimiter if "
+            "that is wrong, or --layout rows if each row is a curve."
+        )
+        return "error"
+
+    def row_number(self, number: int) -> int:
+        """The number in the file of the row that is `number` among those that were not passed."""
+        for passed in self.passed_over:
+            number += passed <= number
+        return number
