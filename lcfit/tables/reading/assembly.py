@@ -44,7 +44,7 @@ def assemble(records: Records, provenance: Provenance) -> Table:
     _check_order(records, curves, order, wide)
     del order
     if "trial" not in columns:
-        columns["trial"] = ordering.positions(curves.lengths)
+        columns["trial"] = ordering.counting_from(np.ones(len(curves), int), curves.lengths)
     if wide:
         curves = _spread(records, curves, own_trials)
     uneven = own_trials and ordering.uneven(columns["trial"], curves.offsets)

@@ -54,13 +54,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Labels:
-    """Row i is `names[codes[i]]`. Names are trimmed, distinct and sorted; a blank is ''."""
+    """Row i is `names[codes[i]]`. Names are trimmed, distinct and sorted; the first is '', for blanks."""
 
     codes: Array
     names: pa.Array
 
     def blank(self) -> Array:
-        return mask(pc.equal(self.names, ""))[self.codes]
+        return self.codes == 0
 
 
 def labels(column: Column) -> Labels:
@@ -181,12 +181,17 @@ def _floats(values: pa.ChunkedArray) -> Array:
 
 
 def _plain(text: pa.ChunkedArray, decimal: str | None) -> Array | None:
-    """The numbers, if all are bare and no point among them could be a thousands mark."""
+    """The numbers, if all are bare and no mark among them could be a thousands mark."""
     sample = text.slice(0, _SAMPLE_CELLS)
-    settled = decimal == "point" or (decimal is None and not _has(sample, _WITH_COMMA).all())
-    if settled or not pc.any(pc.match_substring(text, ".")).as_py():
-        with suppress(pa.ArrowInvalid):
-            return _floats(text)
+    point, comma = _has(sample, _WITH_POINT).all(), _has(sample, _WITH_COMMA).all()
+    if decimal is None and point != comma:
+        decimal = "point" if point else "comma"
+    elif decimal is None and not point:
+        return None
+    if decimal != "point" and pc.any(pc.match_substring(text, ".")).as_py():
+        return None
+    with suppress(pa.ArrowInvalid):
+        return _floats(pc.replace_substring(text, ",", ".") if decimal == "comma" else text)
     return None
 
 
@@ -218,18 +223,20 @@ def _marked(text: pa.ChunkedArray, column: Column, needed: Array, decimal: str |
     """Numbers with either decimal mark, thousands marks, or true and false; NaN for the rest."""
     point, comma = _has(text, _WITH_POINT), _has(text, _WITH_COMMA)
     if decimal is None:
-        shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
-        if shows_point == shows_comma:
-            # Alone, 1.234 has a decimal point. Among whole numbers such as 987 it may not.
-            doubt = shows_comma or mask(pc.match_substring_regex(text, r"^-?\d{3}$")).any()
-            marked = mask(pc.match_substring_regex(text, "[.,]" if doubt else ","))
-            column.check(
-                point & comma & marked & needed,
-                "could have a decimal mark or a thousands mark. Say which the file's decimal "
-                "mark is: --decimal point or --decimal comma.",
-            )
-        point &= ~comma | (shows_point or not shows_comma)
-        comma &= ~point
+        either, point, comma = point & comma, point & ~comma, comma & ~point
+        # Alone, 1.234 has a decimal point. Among whole numbers such as 987 it may not.
+        usual = not comma.any() and not mask(pc.match_substring_regex(text, r"^-?\d{3}$")).any()
+        for mark, as_decimal, as_thousands in ((".", point, comma), (",", comma, point)):
+            marked = mask(pc.match_substring(text, mark))
+            is_decimal = (as_decimal & ~either).any() or (mark == "." and usual)
+            if is_decimal == (as_thousands & ~either & marked).any():
+                column.check(
+                    either & marked & needed,
+                    "could have a decimal mark or a thousands mark. Say which the file's decimal "
+                    "mark is: --decimal point or --decimal comma.",
+                )
+            (as_decimal if is_decimal else as_thousands)[either & marked] = True
+        point |= either & ~comma
     else:
         point, comma = point & (decimal == "point"), comma & (decimal == "comma")
     values = np.full(len(text), np.nan)

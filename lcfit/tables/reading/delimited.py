@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -50,51 +50,58 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
 
 
 def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
-    """Only the opening rows of a long file are read now."""
+    """Only the opening rows of a file in the long layout are read now."""
     encoding = encoding_of(path, flags)
-    with open_text(path, encoding) as text:
-        lines = list(islice(text, HEAD_ROWS if flags.layout == "long" else None))
-    delimiter = flags.delimiter or _delimiter_of(lines[:HEAD_ROWS])
+
+    def lines(first: int, last: int | None = None) -> Iterator[str]:
+        with open_text(path, encoding) as text:
+            yield from islice(text, first, last)
+
+    opening = list(lines(0, HEAD_ROWS))
+    delimiter = flags.delimiter or _delimiter_of(opening)
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_BYTES))
-    parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    head, ends = [], [0]
-    for row in islice(parser, HEAD_ROWS):
-        head.append(row)
-        ends.append(parser.line_num)
+    parser = csv.reader(opening, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    numbered = [(row, parser.line_num) for row in parser]
+    head = [row for row, _ in numbered]
     header = find_header(head, flags, str(path))
-    skip = ends[header.start]
-    padded = None
+    skip = numbered[header.start - 1][1] if header.start else 0
+    bare = len(opening) == skip < HEAD_ROWS
     if flags.layout == "long":
-        width = _width(header, head[header.start :])
+        widths = [_width(header, head[header.start :])]
     else:
-        width, padded = _padded(lines[skip:], delimiter, len(header.names))
-    bare = len(lines) == skip
-    del lines, parser
+        widths = [_fields(line, delimiter) for line in lines(skip)]
+    width = max([*widths, 0 if flags.layout == "long" else len(header.names)])
 
     def load(needed: Collection[int], repetitive: Collection[int]) -> Cells:
         # The outer columns tell a blank row from one with no score.
         kinds = {i: _LABELS if i in repetitive else pa.string() for i in (0, *needed, width - 1)}
         if bare:
             return Cells(0, lambda index: pa.chunked_array([], kinds[index]))
-        parsing = _Parsing(str(path), delimiter, width, header.start - (0 if padded else skip))
-        if padded:
-            columns = parsing.read(pa.BufferReader(padded), "utf-8", 0, kinds)
+        parsing = _Parsing(str(path), delimiter, width, header.start)
+        if min(widths) < width:  # curves differ in length, but Arrow needs rows of one width
+            padded = io.BytesIO()
+            for line, own in zip(lines(skip), widths, strict=True):
+                padded.write((line.rstrip("\n") + delimiter * (width - own) + "\n").encode())
+            columns = parsing.read(pa.BufferReader(padded.getbuffer()), "utf-8", 0, kinds)
         else:
             with pa.input_stream(path) as stream:
                 columns = parsing.read(stream, encoding, skip, kinds)
-        return Cells.of_text(columns, lambda row: parsing.row_number(header.start + row + 1))
+        return Cells.of_text(columns, parsing.row_number)
 
     return Sheet(str(path), stem, (header.names + [""] * width)[:width], load)
 
 
 def _delimiter_of(lines: list[str]) -> str:
-    from clevercsv import Detector
-
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
     del lines[_DIALECT_SAMPLE_LINES:-_DIALECT_SAMPLE_LINES]
     sample = "\n".join(line[:_DIALECT_SAMPLE_WIDTH].rstrip("\n") for line in lines)
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample else None
-    return (dialect and dialect.delimiter) or ","
+    candidates = [mark for mark in _DELIMITERS if mark in sample] or [","]
+    if len(candidates) == 1:  # the detector takes longer to import than such a file to read
+        return candidates[0]
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters=candidates)
+    return (dialect and dialect.delimiter) or candidates[0]
 
 
 def _width(header: Header, rows: list[list[str]]) -> int:
@@ -108,19 +115,10 @@ def _width(header: Header, rows: list[list[str]]) -> int:
     return len(rows[0])
 
 
-def _padded(lines: list[str], delimiter: str, at_least: int) -> tuple[int, bytes]:
-    """Curves differ in length, but Arrow needs rows of one width: that width, and such rows."""
-    widths = [
-        len(next(csv.reader([line], delimiter=delimiter)))
-        if '"' in line
-        else line.count(delimiter) + 1
-        for line in lines
-    ]
-    width = max([at_least, *widths])
-    padded = io.BytesIO()
-    for line, own in zip(lines, widths, strict=True):
-        padded.write((line.rstrip("\n") + delimiter * (width - own) + "\n").encode())
-    return width, padded.getvalue()
+def _fields(line: str, delimiter: str) -> int:
+    if '"' in line:
+        return len(next(csv.reader([line], delimiter=delimiter)))
+    return line.count(delimiter) + 1
 
 
 class _Parsing:
@@ -148,7 +146,7 @@ class _Parsing:
                     delimiter=self.delimiter,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
-                    invalid_row_handler=self._handle,
+                    invalid_row_handler=lambda row: self._handle(row, skip),
                 ),
                 arrow_csv.ConvertOptions(
                     column_types={str(index): kind for index, kind in kinds.items()},
@@ -164,13 +162,13 @@ class _Parsing:
         last = "".join(filter(None, table[str(self.width - 1)][-1:].to_pylist()))
         if any(line.count(self.delimiter) == self.width - 1 for line in last.splitlines()[1:]):
             raise InputError(
-                f"{self.name}, row {self.row_number(self.rows_above + skip + len(table))}: a "
+                f"{self.name}, row {self.row_number(len(table) - 1)}: a "
                 "quotation mark opens a field that never closes. Close or remove it."
             )
         return dict(zip(kinds, table.columns, strict=True))
 
-    def _handle(self, row: arrow_csv.InvalidRow) -> str:
-        number = row.number + self.rows_above
+    def _handle(self, row: arrow_csv.InvalidRow, skip: int) -> str:
+        number = row.number - skip + self.rows_above
         if row.text.startswith("#") or not row.text.replace(self.delimiter, "").strip():
             self.passed_over.append(number)
             return "skip"
@@ -181,8 +179,9 @@ class _Parsing:
         )
         return "error"
 
-    def row_number(self, number: int) -> int:
-        """The number in the file of the row that is `number` among those that were not passed."""
+    def row_number(self, index: int) -> int:
+        """The number in the file of the row that has this index among those read."""
+        number = self.rows_above + index + 1
         for passed in self.passed_over:
             number += passed <= number
         return number

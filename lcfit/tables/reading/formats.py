@@ -18,7 +18,7 @@ from lcfit.tables.reading.delimited import delimited_sheet, encoding_of, open_te
 from lcfit.tables.reading.header import HEAD_ROWS, find_header, folded, is_value, row_with_names
 from lcfit.tables.reading.sheet import Cells, Sheet
 from lcfit.tables.reading.where import listed
-from lcfit.tables.table import Table
+from lcfit.tables.table import BATCH_ROWS, Table
 
 _COMPRESSED = (".gz", ".bz2", ".zst")
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -126,20 +126,23 @@ def _parquet(path: Path, stem: str, _: Input) -> Sheet:
                 page_checksum_verification=True,
             ) as file,
         ):
-            return file.read([name], use_threads=False).column(0)
+            batches = file.iter_batches(BATCH_ROWS, columns=[name], use_threads=False)
+            chunks = [batch.column(0) for batch in batches]
+        return pa.chunked_array(chunks, None if chunks else schema.types[index])
 
     return _typed_sheet(str(path), stem, schema.names, footer.num_rows, column)
 
 
-def _text(cell: Any) -> str:
-    """A workbook's or JSON's value as it would be in a CSV file."""
+def _text(cell: Any, mark: str = ".") -> str:
+    """A workbook's or JSON's value as it would be in a CSV file with this decimal mark."""
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else repr(cell)
+        return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", mark)
     return "" if cell is None else str(cell)
 
 
-def _strings(cells: list[Any]) -> pa.ChunkedArray:
-    return pa.chunked_array([[_text(cell).strip() or None for cell in cells]], pa.string())
+def _strings(cells: list[Any], flags: Input) -> pa.ChunkedArray:
+    mark = "," if flags.decimal == "comma" else "."
+    return pa.chunked_array([[_text(cell, mark).strip() or None for cell in cells]], pa.string())
 
 
 def _workbook(path: Path, stem: str, flags: Input) -> Sheet:
@@ -175,7 +178,7 @@ def _workbook(path: Path, stem: str, flags: Input) -> Sheet:
     rows, width = grid[header.start :], len(grid[0])
 
     def load(needed: Collection[int], _: Collection[int]) -> Cells:
-        columns = {i: _strings([row[i] for row in rows]) for i in (0, *needed, width - 1)}
+        columns = {i: _strings([row[i] for row in rows], flags) for i in (0, *needed, width - 1)}
         return Cells.of_text(columns, lambda row: header.start + row + 1)
 
     return Sheet(name, stem, header.names or [""] * width, load)
@@ -188,7 +191,9 @@ def _json(path: Path, stem: str, flags: Input) -> Sheet:
         records = _records(text, path)
         while batch := list(islice(records, _JSON_BATCH_ROWS)):
             keys = dict.fromkeys(chain.from_iterable(batch))
-            batches.append(pa.table({k: _strings([row.get(k) for row in batch]) for k in keys}))
+            batches.append(
+                pa.table({k: _strings([row.get(k) for row in batch], flags) for k in keys})
+            )
     if not any(batches):
         raise InputError(f"{path} is empty. Leave it out, or export it again.")
     table = pa.concat_tables(batches, promote_options="default")

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from lcfit.numerics.ragged import Array, batches, ranges, sums
+from lcfit.numerics.ragged import Array, batches, offsets_of, ranges, sums
 
 # Very uneven: count and trial, each scaled to 0..1, differ somewhere by more.
 UNEVEN_GAP = 0.25
@@ -21,6 +21,13 @@ def sort_order(keys: Sequence[Array]) -> Array | None:
     if in_order.all():
         return None
     size = len(keys[0])
+    starts = np.flatnonzero(changes(keys[:1]))
+    in_order[starts[1:] - 1] = True
+    if in_order.all() and len(np.unique(keys[0][starts])) == len(starts):
+        # Only whole runs are out of place, as when p10 comes after p9.
+        runs = np.argsort(keys[0][starts])
+        return counting_from(starts[runs], np.diff(starts, append=size)[runs])
+    del starts, in_order
     whole = all(key.dtype.kind == "i" for key in keys)
     spans = [int(key.max()) - int(key.min()) + 1 for key in keys] if whole else []
     if not whole or prod(spans) * size > np.iinfo(np.int64).max:
@@ -63,10 +70,12 @@ def running_numbers(person: Array, counters: Sequence[Array], placed: Array) -> 
     return numbers
 
 
-def positions(lengths: Array) -> Array:
-    """1, 2, 3... through each of these runs, as int32."""
-    runs = batches(lengths, _BATCH_ROWS)
-    return np.concatenate([ranges(1, lengths[batch]).astype(np.int32) for batch in runs])
+def counting_from(starts: Array, lengths: Array) -> Array:
+    """As `ranges`, but int32 and in batches, for a sixth of the memory."""
+    counts, offsets = np.empty(lengths.sum(), np.int32), offsets_of(lengths)
+    for batch in batches(lengths, _BATCH_ROWS):
+        counts[offsets[batch.start] : offsets[batch.stop]] = ranges(starts[batch], lengths[batch])
+    return counts
 
 
 def uneven(trial: Array, offsets: Array) -> Array:

@@ -54,6 +54,7 @@ def read_records(rows: Rows, flags: Input) -> Records:
         )
     selected = _selected(rows, flags)
     raw, across = _scores(rows, selected, flags)
+    pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
     used = selected & ~np.isnan(raw).reshape(rows.size, -1).all(axis=1)
     who = _ids(rows.participants(), used, "participant")
     groups = _groups(rows, who, used)
@@ -63,8 +64,10 @@ def read_records(rows: Rows, flags: Input) -> Records:
     counters, placed = {}, np.ones(rows.size, bool)
     for role in rows.roles("trial"):
         values = cells.counter(rows.column(role), used, flags.decimal)
+        pa.default_memory_pool().release_unused()
         placed &= ~np.isnan(values)
-        counters[rows.title(role)] = narrowed(np.nan_to_num(values, copy=False))
+        values = values if placed.all() else np.nan_to_num(values)
+        counters[rows.title(role)] = narrowed(values)
         del values
     columns = {"raw": raw}
     for role in rows.roles("timestamp"):
