@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcfit.numerics.models import MODELS, Model
+from lcfit.numerics.models import MODELS, Model, evaluate
 from lcfit.numerics.ragged import Array, Ragged, ranges, sums
 from lcfit.numerics.windows import fit_windows
 
@@ -18,9 +18,8 @@ FEWEST_POINTS = 4
 _FLAT = 1e-12  # a spread under this share of a curve's level is rounding
 _TIE = 1e-6  # a difference in R² that decides nothing
 _EXACT = 1e-12  # an error under this share of the variance is none
-_STRAIGHT = 0.01  # an exponential whose rate times its length is under this is a line
 _STEP = 1e-3  # a fit with less than this share of its change left after one point is a step
-_SETTLED = 1 / 3  # the most of its way to the floor that a curve which reaches it has left
+_SETTLED = 0.15  # the most of its way to the floor that a curve which reaches it has left
 _LARGEST_EXPONENT = 500.0  # of e in a stored scale, well inside a float's range
 
 
@@ -40,6 +39,7 @@ class Contest(NamedTuple):
     `pieces` are in the curves' own x. Where a curve is too short for a model, `fitted` is false.
     `r_squared` and `bic` are NaN for a flat curve. `settles` says that the asymptote means
     something: it is identified, or it is the floor and the curve gets most of the way there.
+    `beats_line` says that the fit is better than a straight line's.
     """
 
     pieces: Array
@@ -48,6 +48,7 @@ class Contest(NamedTuple):
     bic: Array
     best: Array
     settles: Array
+    beats_line: Array
     outcome: Array
 
 
@@ -70,12 +71,12 @@ def contest(
     bic = worth * np.log(np.maximum(unexplained, _EXACT) * total[:, None] / lengths) + penalty
 
     lead = unexplained[:, POWER] - unexplained[:, EXPONENTIAL]
-    rivals, rates = pieces[:, : len(RIVALS)], pieces["r"][:, EXPONENTIAL]
+    rivals = pieces[:, : len(RIVALS)]
     tied = (np.abs(lead) <= _TIE) | (_share_left(rivals, first_x, first_x + 1) < _STEP).all(axis=1)
     line = line_error <= _EXACT * total
-    straight = line | ((lead > 0) & (rates * series.lengths < _STRAIGHT))
+    beats_line = unexplained < (line_error / total - _TIE)[:, None]
     outcome = np.select(
-        [flat, straight, tied, lead > 0],
+        [flat, line, tied, lead > 0],
         [Outcome.FLAT, Outcome.STRAIGHT, Outcome.TIED, Outcome.EXPONENTIAL],
         Outcome.POWER,
     )
@@ -85,7 +86,21 @@ def contest(
     near_floor = _share_left(pieces, first_x, first_x + lengths - 1) < _SETTLED
     on_floor = np.abs(pieces["u"] - floor) <= _TIE * np.sqrt(total[:, None] / lengths)
     settles = (pieces["asymptote_identified"] | (on_floor & near_floor)) & ~flat[:, None]
-    return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, outcome)
+    return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, beats_line, outcome)
+
+
+def share_if_power(series: Ragged, floor: float, rng: np.random.Generator) -> float | None:
+    """The share of these curves that would favour the exponential, were their power fits the truth.
+
+    It is not a half: the exponential has the wider range of shapes, and wins nine in ten curves
+    of pure noise. Each curve is redrawn as its power fit plus its residuals with random signs.
+    """
+    pieces = _fit(series, MODELS[RIVALS[POWER]], floor, 0)
+    truth = evaluate(np.repeat(pieces, series.lengths), ranges(1, series.lengths))
+    redrawn = truth + (series.values - truth) * rng.choice([-1, 1], len(truth))
+    outcome = contest(Ragged(redrawn, series.offsets), RIVALS, floor).outcome
+    decided = outcome[outcome <= Outcome.EXPONENTIAL]
+    return float(np.mean(decided == Outcome.EXPONENTIAL)) if len(decided) else None
 
 
 def _fit(series: Ragged, model: Model, floor: float, shift: int) -> Array:

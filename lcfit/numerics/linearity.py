@@ -30,18 +30,19 @@ _LOG_RATIO_BOUNDS = (-5.0, 30.0)
 _STOP = {"ftol": 1e-9, "gtol": 1e-3}
 _ROUNDING = 1e-7  # differences under this share of the curves' spread are not real
 # Of the variance of exponentials whose rates span a factor of ten, the share that is nonlinear.
-_TENFOLD_BEND = 0.06
+_TENFOLD_BEND = 0.055
 
 
 class Linearity(NamedTuple):
-    """`statistic` is near 1 where curves differ only linearly, and `degrees` times it is χ².
+    """`statistic` is the variance of the curves' bends over what noise gives: 1 if they are linear.
 
-    `power` is the chance of an alarm had the rates spanned a factor of ten. `autocorrelation` is
-    that of the noise, between the points tested.
+    `p_value` is from the signed root of the likelihood ratio against 1. `power` is roughly the
+    chance of an alarm had the rates spanned a factor of ten. `autocorrelation` is the noise's.
     """
 
     statistic: float
     p_value: float
+    log10_p: float
     power: float
     autocorrelation: float
 
@@ -89,11 +90,13 @@ def linearity_test(curves: Array, alpha: float) -> Linearity | None:
     root = np.sign(bent.x[3]) * np.sqrt(worth * max(null.fun - bent.fun, 0))
 
     signal = (slopes / spread) ** 2 * points * information * (points - _TERMS) / error
-    tenfold = _TENFOLD_BEND * max(signal.mean() - 1, 0) * _distinctness(basis, trend)
+    distinct = _distinctness(basis, trend)
+    tenfold = _TENFOLD_BEND * max(signal.mean() - 1, 0) * distinct
     degrees = _BEND_TERMS * worth
-    shift = worth * tenfold * free / (tenfold + free)
+    shift = worth * distinct * free * np.log1p(tenfold / free)
     power = 1 - special.chndtr(special.chdtri(degrees, alpha), degrees, shift)
-    return Linearity(*map(float, (np.exp(bent.x[3]), special.ndtr(-root), power, bent.x[0])))
+    chance = special.ndtr(-root), special.log_ndtr(-root) / np.log(10)
+    return Linearity(*map(float, (np.exp(bent.x[3]), *chance, power, bent.x[0])))
 
 
 def _distinctness(basis: Array, trend: Array) -> float:

@@ -112,9 +112,10 @@ def _examine(
     }
     fits |= {kind: kind.rows_of(means.fits) for kind in across.kinds_of_mean(task)}
     typical = fits[across.ARITHMETIC if len(cohort.curves) > 1 else within.UNAVERAGED]
+    chance = within.chance_share(plan, task, cohort)
     rows = {
         "linearity": [linearity.verdict(plan, cohort)],
-        "summary": summary.compare(cohort.ids, fits, means.unfitted, plan.models, person),
+        "summary": summary.compare(cohort.ids, fits, means.unfitted, plan.models, person, chance),
         "spread": [summary.spread(task, cohort, fits[within.UNAVERAGED])],
         "block_bias": list(summary.block_bias(task, cohort, typical)),
     }
@@ -133,7 +134,10 @@ def _cohort_tables(plan: Plan, found: list[_Findings], person: Array) -> dict[st
     }
     rows = {name: [row for one in found for row in one.rows[name]] for name in schemas}
     if len(found) > 1:
-        rows["summary"] += summary.compare({}, _pooled(found), {}, plan.models, person)
+        known = [row for row in rows["summary"] if row.get("share_if_power") is not None]
+        shares, counts = ([row[name] for row in known] for name in ("share_if_power", "curves"))
+        chance = float(np.average(shares, weights=counts)) if known else None
+        rows["summary"] += summary.compare({}, _pooled(found), {}, plan.models, person, chance)
     return {
         name: pa.Table.from_pylist(rows[name], pa.schema(ids | columns))
         for name, columns in schemas.items()

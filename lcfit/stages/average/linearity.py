@@ -15,17 +15,20 @@ LINEARITY = {
     **dict.fromkeys(["statistic", "p_value"], pa.float64()),
     "safe_to_average": pa.bool_(),
     "reason": pa.string(),
-    **dict.fromkeys(["power", "autocorrelation"], pa.float64()),
+    **dict.fromkeys(["log10_p", "power", "autocorrelation"], pa.float64()),
     **dict.fromkeys(["curves", "people", "length", "people_tested", "width"], pa.int32()),
 }
-AGAINST_MEAN = np.dtype([("curve", "i4"), ("x", "f8"), ("mean", "f8"), ("value", "f8")])
+AGAINST_MEAN = np.dtype(
+    [("curve", "i4"), ("x", "f8"), ("mean", "f8"), ("value", "f8"), ("trend", "f8")]
+)
 
 # No model of noise is exact, and with more people than this the test would detect that instead.
 MOST_TESTED = 1000
 _LEAST_POWER = 0.5
 _UNRESOLVED = 0.8  # the share of the mean's variance in its first block that hides any shape
-_MOST_PLOTTED = 30
+MOST_PLOTTED = 50
 _PLOTTED_POINTS = 25
+_TREND_DEGREE = 2
 _PLOTTED_SPACING = 1.5  # bins widen with practice, as the curve flattens
 
 
@@ -62,10 +65,13 @@ def verdict(plan: Plan, cohort: Cohort) -> dict[str, Any]:
 
 
 def against_mean(plan: Plan, cohort: Cohort, mean: Array) -> Array:
-    """Some people's curves beside the arithmetic mean, averaged in the same bins of x."""
-    if len(mean) < 2:
+    """Some people's curves beside the arithmetic mean, averaged in the same bins of x.
+
+    `trend` is a curve's quadratic in the mean, which is straight if it differs only linearly.
+    """
+    if len(mean) < MIN_POINTS or np.ptp(mean) == 0:
         return np.empty(0, AGAINST_MEAN)
-    shown, length = plan.sample(cohort.members, _MOST_PLOTTED), cohort.length
+    shown, length = plan.sample(cohort.members, MOST_PLOTTED), cohort.length
     bins = min(length, _PLOTTED_POINTS)
     spare = np.linspace(0, 1, bins + 1) ** _PLOTTED_SPACING * (length - bins)
     edges = np.arange(bins + 1) + spare.round().astype(int)
@@ -73,4 +79,7 @@ def against_mean(plan: Plan, cohort: Cohort, mean: Array) -> Array:
     rows["curve"], rows["x"] = shown[:, None], (edges[:-1] + edges[1:] + 1) / 2
     for name, values in (("mean", mean), ("value", openings(plan.series, shown, length))):
         rows[name] = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
+    design = np.vander((rows["mean"][0] - mean.mean()) / mean.std(), _TREND_DEGREE + 1)
+    weights = np.sqrt(np.diff(edges))[:, None]
+    rows["trend"] = (design @ np.linalg.lstsq(design * weights, rows["value"].T * weights)[0]).T
     return rows.ravel()

@@ -45,7 +45,7 @@ class Reason(Enum):
     BEYOND_CUT = "beyond the length that curves are cut to"
     TOO_FEW = f"under {FEWEST_POINTS} points, too few to fit"
     FLAT = "the curve is flat, so it has no R² and favours neither form"
-    STRAIGHT = "the best fit is a straight line, which favours neither form"
+    STRAIGHT = "the curve is a straight line, which favours neither form"
     TIED = "the power and the exponential fit equally well"
 
     @property
@@ -80,7 +80,7 @@ FIT = _record(
     model="i1",
     points="i4",
     **dict.fromkeys(["u", "a", "c", "d", "r", "sse", "r_squared", "bic"], "f8"),
-    **dict.fromkeys(["best", "asymptote_identified"], "?"),
+    **dict.fromkeys(["best", "beats_line", "asymptote_identified"], "?"),
     favours="i1",
 )
 
@@ -118,6 +118,7 @@ def fit_records(averaging: Averaging, curve: Array, models: list[str], result: C
         r_squared=result.r_squared,
         bic=result.bic,
         best=result.best,
+        beats_line=result.beats_line,
         asymptote_identified=result.settles,
         favours=np.minimum(outcome, _WORDS["favours"].index("neither")),
         reason=reasons(*((outcome == case, reason) for case, reason in _NEITHER.items())),

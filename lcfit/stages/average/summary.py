@@ -12,7 +12,7 @@ from lcfit.numerics.ragged import Array
 from lcfit.numerics.smooths import power_block_bias
 from lcfit.stages.average.across import ARITHMETIC, Means
 from lcfit.stages.average.plan import Cohort, Task
-from lcfit.stages.average.records import ACROSS_PEOPLE, Averaging, Reason, having
+from lcfit.stages.average.records import ACROSS_PEOPLE, Averaging, having
 from lcfit.stages.average.within import CUT, UNAVERAGED
 
 Row = dict[str, Any]
@@ -22,6 +22,11 @@ GEOMETRIC_LIMIT = 0.3
 
 _FOUR_PARAMETERS = ("power4", "apex")
 _QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
+# A slow exponential can mimic a line and a power cannot. Of noisy lines, half or more fit no better
+# by an exponential, so a majority with over this share of such wins says nothing about form.
+_MOST_STRAIGHT = 1 / 3
+# Fits to noise have some signal, so share_if_power falls short of the truth by up to this.
+_CHANCE_MARGIN = 0.1
 _BIAS_BLOCKS = 50  # the bias shrinks with the square of x or faster
 
 SUMMARY = {
@@ -29,7 +34,9 @@ SUMMARY = {
     "width": pa.int32(),
     "size": pa.string(),
     **dict.fromkeys(["curves", "exponential", "power", "neither", "straight"], pa.int32()),
-    **dict.fromkeys(["share_exponential", "share_low", "share_high"], pa.float64()),
+    **dict.fromkeys(
+        ["share_exponential", "share_low", "share_high", "share_if_power"], pa.float64()
+    ),
     "favours": pa.string(),
     **dict.fromkeys(["clear", "reverses"], pa.bool_()),
     **dict.fromkeys(["r_squared_exponential", "r_squared_power"], pa.float64()),
@@ -60,7 +67,7 @@ def tally(fits: Array, models: list[str], person: Array) -> Row:
     wins = {
         form: len(having(power, "favours", form)) for form in ("exponential", "power", "neither")
     }
-    straight = np.count_nonzero(power["reason"] == Reason.STRAIGHT.code)
+    straight = np.count_nonzero(~having(exponential, "favours", "exponential")["beats_line"])
     row: Row = wins | {"curves": len(power), "straight": straight}
     for model in set(_FOUR_PARAMETERS) & set(models):
         row[f"best_{model}"] = np.count_nonzero(having(fits, "model", model)["best"])
@@ -73,17 +80,23 @@ def tally(fits: Array, models: list[str], person: Array) -> Row:
     deciding = [having(power, "favours", form)["curve"] for form in ("exponential", "power")]
     people = len(np.unique(person[np.concatenate(deciding)]))
     if not people:
-        why = "no curve favours either form" if len(power) else Reason.TOO_FEW.value
+        why = "no curve favours either form" if len(power) else "no curve could be fitted"
         return row | {"reason": why}
-    decided = wins["exponential"] + wins["power"]
-    share = wins["exponential"] / decided
+    share = wins["exponential"] / (wins["exponential"] + wins["power"])
     low, high = wilson(share, people)
-    # A straight line is the slowest exponential, so setting lines aside must not elect the power.
-    with_lines = (wins["exponential"] + straight) / (decided + straight)
-    favours = "exponential" if share > 0.5 else "power" if with_lines < 0.5 else "neither"
-    clear = low > 0.5 or wilson(with_lines, people)[1] < 0.5
-    interval = {"share_exponential": share, "share_low": low, "share_high": high}
-    return row | interval | {"favours": favours, "clear": clear}
+    row |= {"share_exponential": share, "share_low": low, "share_high": high}
+    if share > 0.5 and straight > _MOST_STRAIGHT * wins["exponential"]:
+        why = "the exponential often wins only by being nearer a straight line"
+        return row | {"favours": "neither", "reason": why}
+    favours = "exponential" if share > 0.5 else "power" if share < 0.5 else "neither"
+    return row | {"favours": favours}
+
+
+def _is_clear(row: Row) -> bool:
+    """Whether a majority is beyond sampling error, and beyond what noise does for the exponential."""
+    if row.get("favours") == "exponential" and row["share_if_power"] is not None:
+        return row["share_low"] > max(0.5, row["share_if_power"] + _CHANCE_MARGIN)
+    return row.get("favours") == "power" and row["share_high"] < 0.5
 
 
 def compare(
@@ -92,6 +105,7 @@ def compare(
     unfitted: dict[Averaging, str],
     models: list[str],
     person: Array,
+    chance: float | None,
 ) -> list[Row]:
     """Rows of the summary. A mean is compared with the same people's curves, cut as it is."""
     rows = {}
@@ -101,6 +115,8 @@ def compare(
         rows[kind] |= tally(fitted, models, units)
         if kind in unfitted:
             rows[kind]["reason"] = unfitted[kind]
+    rows[UNAVERAGED]["share_if_power"] = chance
+    rows[UNAVERAGED]["clear"] = _is_clear(rows[UNAVERAGED])
     for kind, row in rows.items():
         before = CUT if kind.method in ACROSS_PEOPLE and CUT in rows else UNAVERAGED
         forms = {row.get("favours"), rows[before].get("favours")}
@@ -125,12 +141,15 @@ def spread(task: Task, cohort: Cohort, unaveraged: Array) -> Row:
     row |= _quantiles("rate", known["r"])
     row["rate_spread"] = row["rate_p90"] / row["rate_p10"]
     if 2 * len(falling) <= len(known):
-        why = "the ratio and the geometric mean suit curves that fall, and most of these do not"
+        why = "most curves do not fall"
         return row | {"geometric_may_help": False, "reason": why}
     ratios = np.abs(falling["u"] / falling["a"])
     over = np.count_nonzero(ratios > GEOMETRIC_LIMIT)
-    helps = 2 * (len(falling) - over) > len(fitted)
-    row |= {"share_over_limit": over / len(falling), "geometric_may_help": helps}
+    row["share_over_limit"] = over / len(falling)
+    if 2 * over >= len(falling) or 2 * (len(falling) - over) > len(fitted):
+        row["geometric_may_help"] = 2 * over < len(falling)
+    else:
+        row["reason"] = "too few curves identify an asymptote"
     return row | _quantiles("ratio", ratios)
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics import smooths
-from lcfit.numerics.contest import FEWEST_POINTS, contest
+from lcfit.numerics.contest import FEWEST_POINTS, contest, share_if_power
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
-from lcfit.stages.average.plan import Plan, Task
+from lcfit.stages.average.plan import Cohort, Plan, Task
 from lcfit.stages.average.records import (
     FIT,
     OMISSION,
@@ -26,6 +26,8 @@ from lcfit.stages.average.records import (
 
 UNAVERAGED, CUT = Averaging("none"), Averaging("cut")
 
+_REDRAWN_CURVES = (20, 400)  # the fewest and the most, as their length allows
+_REDRAWN_SCORES = 200_000
 _WEIGHTS = {
     "boxcar": smooths.boxcar_weights,
     "weighted": smooths.triangular_weights,
@@ -82,6 +84,16 @@ def fit_series(
     series = series if enough.all() else series[enough]
     result = contest(series, plan.models, task.floor, averaging.first_x, overlap)
     return fit_records(averaging, curves[enough], plan.models, result)
+
+
+def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
+    """`share_if_power`, from a sample of a large cohort's curves or many copies of a small one's."""
+    curves = cohort.curves[plan.lengths[cohort.curves] >= FEWEST_POINTS]
+    if not len(curves):
+        return None
+    count = int(np.clip(_REDRAWN_SCORES / plan.lengths[curves].mean(), *_REDRAWN_CURVES))
+    series = _opening(plan.series, np.resize(plan.sample(curves, count), count), plan.lengths)
+    return share_if_power(series, task.floor, np.random.default_rng(plan.seed))
 
 
 def asymptotes_of(fits: Array, curves: int) -> Array:
