@@ -34,11 +34,13 @@ class Job:
         log.info("Wrote %s (%s rows).", output, f"{len(table):,}")
 
 
-def output_option(example: str, help: str = "The table to write") -> Decorator:
+def output_option(
+    example: str, help: str = "The table to write", folder: bool = False
+) -> Decorator:
     return click.option(
         "-o",
         "--output",
-        type=click.Path(path_type=Path),
+        type=click.Path(path_type=Path, file_okay=not folder, dir_okay=folder),
         required=True,
         help=f"{help}, such as {example}.",
     )
@@ -73,7 +75,7 @@ def command(function: Callable[..., None]) -> click.Command:
             for path in (value if isinstance(value, tuple) else [value])
             if isinstance(path, Path) and name != "output"
         ]
-        if own.get("output"):
+        if own.get("output") and not own["output"].is_dir():
             check_outputs([own["output"]], inputs)
         flags = {name.replace("__", "."): own.pop(name) for name in list(own) if "__" in name}
         given = {key: value for key, value in flags.items() if value not in (None, ())}

@@ -117,9 +117,9 @@ class Table:
 
     def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All the rows, with plain strings. With every column, a stage takes it back as input."""
-        plain = [batch.cast(_plain(batch.schema)) for batch in self.batches(columns)]
+        parts = [batch.cast(plain(batch.schema)) for batch in self.batches(columns)]
         metadata = None if columns else replace(self.provenance, sides=[]).to_metadata()
-        return pa.concat_tables(plain).replace_schema_metadata(metadata)
+        return pa.concat_tables(parts).replace_schema_metadata(metadata)
 
     def column(self, name: str, keep: Array | None = None) -> Array:
         """A numeric, boolean or time column as a new array; only the rows in the mask `keep`.
@@ -198,7 +198,7 @@ class Table:
 
     def write_parquet(self, path: Path) -> None:
         """Write this table alone, in place."""
-        text = [field.name for field in _plain(self.schema) if field.type == pa.string()]
+        text = [field.name for field in plain(self.schema) if field.type == pa.string()]
         whole = [f.name for f in self.schema if pa.types.is_integer(f.type) or f.type == _TIME]
         with pq.ParquetWriter(
             str(path),
@@ -264,7 +264,8 @@ def _readable(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _plain(schema: pa.Schema) -> pa.Schema:
+def plain(schema: pa.Schema) -> pa.Schema:
+    """The same with no dictionary encoding."""
     return pa.schema(
         field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
         for field in schema
