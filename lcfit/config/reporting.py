@@ -1,6 +1,8 @@
 """Settings for the transitions' controls and the report."""
 
-from pydantic import PositiveInt
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from lcfit.config.base import Section
 from lcfit.config.input import Texts
@@ -9,8 +11,8 @@ from lcfit.config.input import Texts
 class Transitions(Section):
     """Describing transitions."""
 
-    control_curves: PositiveInt = 1000
-    """Most curves in each control; a larger study is sampled."""
+    control_curves: Annotated[int, Field(ge=0, le=100_000)] = 1000
+    """Most curves in each control; a larger study is sampled. 0 turns the controls off."""
 
 
 class Report(Section):
@@ -18,3 +20,5 @@ class Report(Section):
 
     covariates: Texts = []
     """Further columns of the participants file to regress on."""
+    figure_format: Literal["svg", "pdf"] = "svg"
+    """Format of the figure files beside the page: svg | pdf."""

@@ -17,6 +17,7 @@ def build_page(
     sections: Sequence[Section],
     figure_format: str = "svg",
     lookup: Mapping[str, Any] | None = None,
+    stamp: str = "",
 ) -> tuple[str, dict[str, bytes]]:
     """The page, and the content of each figure's file by its name."""
     charts = [chart for section in sections for chart in section.charts]
@@ -32,6 +33,7 @@ def build_page(
         sections=sections,
         images={name: base64.b64encode(files["svg"]).decode() for name, files in drawn.items()},
         lookup=lookup,
+        stamp=stamp,
         most_rows=_MOST_ROWS,
         version=__version__,
     )

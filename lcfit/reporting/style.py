@@ -88,6 +88,13 @@ def legend(figure: Figure, entries: Mapping[str, Artist], columns: int = 4) -> N
     figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)
 
 
+def inset_legend(axes: Axes, place: Any) -> None:
+    """A small legend of the lines that were given a label, even one that starts with `_`."""
+    lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    names = [str(line.get_label()) for line in lines]
+    axes.legend(lines, names, loc=place, fontsize=8, handlelength=1.4, labelspacing=0.3)
+
+
 def log_scale(axis: Axis) -> None:
     """Make `axes.xaxis` or `axes.yaxis` logarithmic. matplotlib's own labels would be TeX."""
     axis.axes.set(**{"xscale" if axis is axis.axes.xaxis else "yscale": "log"})

@@ -1,0 +1,101 @@
+"""`report`: the results of a study, as Parquet tables, figure files and one page."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from lcfit.config import SettingsLike
+from lcfit.parallel import Workers
+from lcfit.stages.findings.inputs import Inputs, sort_inputs
+from lcfit.tables.atomic import Writer, write_atomically
+from lcfit.tables.provenance import Provenance
+from lcfit.tables.reading import read_participants
+from lcfit.tables.reading.sources import checked_file
+from lcfit.tables.table import Table, TableLike
+
+# A page opens with its fingerprint and the ends of its files' names.
+_STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w+)((?: \w+\.(?:parquet|svg|pdf))*)">')
+_STAMP_BYTES = 8192
+
+
+def report(
+    tables: Sequence[TableLike] | TableLike,
+    output: str | Path,
+    settings: SettingsLike = None,
+    workers: Workers | None = None,
+    participants: str | Path | None = None,
+) -> Path:
+    """Write the page, with STEM.NAME.parquet for each set of statistics and a file for each figure.
+
+    `tables` may come in any order, and may hold the fits or pieces of several models. Whatever
+    they do not allow is left out, with a line on the page that says why.
+    """
+    # Only a report that is really made pays for importing matplotlib.
+    from lcfit.reporting.page import build_page
+    from lcfit.reporting.sections import compose
+    from lcfit.stages.findings.gather import gather
+
+    output = Path(output)
+    inputs = sort_inputs(_listed(tables), settings, workers or Workers())
+    provenance = _provenance(inputs, participants)
+    people = None if participants is None else read_participants(participants, inputs.settings)
+    found = gather(inputs, people)
+    sections, lookup = compose(inputs, found)
+
+    form = inputs.settings.report.figure_format
+    names = [f"{name}.parquet" for name in found.tables]
+    names += [f"{chart.name}.{form}" for section in sections for chart in section.charts]
+    page, figures = build_page(sections, form, lookup, " ".join([provenance.fingerprint, *names]))
+    writers: list[Writer] = [
+        Table.of(table, replace(provenance, kind=f"report.{name}")).write_parquet
+        for name, table in found.tables.items()
+    ]
+    writers += [partial(Path.write_bytes, data=data) for data in [*figures.values(), page.encode()]]
+
+    read = [*inputs.paths, *([Path(participants)] if participants else [])]
+    paths = [*_beside(output, names), output]
+    write_atomically(dict(zip(paths, writers, strict=True)), _stamp(output)[1], read)
+    return output
+
+
+def report_is_current(
+    tables: Sequence[TableLike] | TableLike,
+    output: str | Path,
+    settings: SettingsLike = None,
+    participants: str | Path | None = None,
+) -> bool:
+    """Whether `output` was made from just these inputs, and all its files are still there."""
+    fingerprint, files = _stamp(Path(output))
+    wanted = _provenance(sort_inputs(_listed(tables), settings, Workers()), participants)
+    return fingerprint == wanted.fingerprint and all(path.is_file() for path in files)
+
+
+def _listed(tables: Sequence[TableLike] | TableLike) -> list[TableLike]:
+    return (
+        list(tables) if isinstance(tables, Sequence) and not isinstance(tables, str) else [tables]
+    )
+
+
+def _provenance(inputs: Inputs, participants: str | Path | None) -> Provenance:
+    # The report selects for itself from fits that come without their pieces.
+    digest = hashlib.sha256(inputs.settings.select.model_dump_json().encode())
+    if participants is not None:
+        digest.update(checked_file(Path(participants)).read_bytes())
+    made = [table.provenance for table in reversed(inputs.all_tables)]  # the main model's win
+    return Provenance.derive("report", inputs.settings, made, digest.hexdigest())
+
+
+def _stamp(output: Path) -> tuple[str | None, list[Path]]:
+    """The fingerprint and files of the report that is at `output` now, if one is."""
+    if not output.is_file():
+        return None, []
+    with output.open("rb") as page:
+        found = _STAMP.search(page.read(_STAMP_BYTES))
+    return (found[1].decode(), _beside(output, found[2].decode().split())) if found else (None, [])
+
+
+def _beside(output: Path, names: list[str]) -> list[Path]:
+    return [output.with_name(f"{output.stem}.{name}") for name in names]

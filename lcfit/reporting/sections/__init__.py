@@ -1,0 +1,57 @@
+"""The report's sections, in the order of the page."""
+
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from lcfit.reporting import lookup
+from lcfit.reporting.averaging import averaging_section
+from lcfit.reporting.section import Section
+from lcfit.reporting.sections.data import data_section
+from lcfit.reporting.sections.durations import durations_section
+from lcfit.reporting.sections.methods import methods_section
+from lcfit.reporting.sections.people import demographics_section, groups_section
+from lcfit.reporting.sections.shapes import pieces_section, shapes_section
+from lcfit.reporting.sections.transitions import transitions_section
+from lcfit.reporting.sections.view import View
+from lcfit.stages.findings.inputs import Inputs
+from lcfit.stages.findings.traces import Trace, by_chance, examples, traces
+from lcfit.stages.summaries import Summaries, Unavailable
+
+_EXAMPLES = 8
+
+
+def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, Any] | None]:
+    """The sections, and the data for looking up learners."""
+    view, study = View(inputs, found), inputs.study
+    shown: list[Trace] = []
+    curves = None
+    with suppress(Unavailable):
+        sample = examples(study, _EXAMPLES)
+        listed = by_chance(study, lookup.MOST_CURVES, lookup.MOST_SCORES)
+        drawn = traces(study, np.concatenate([sample, listed]))
+        shown = list(islice(drawn, len(sample)))
+        curves = lookup.lookup_data(drawn, len(study.curves))
+
+    absent = Section("Not in this report")
+    sections = [data_section(view)]
+    if "sizes" in view:
+        sections += [shapes_section(view, shown), pieces_section(view, shown)]
+    else:
+        absent.left_out("Individual curves", "no table of scores or pieces was given")
+    sections += [transitions_section(view), durations_section(view)]
+    sections += [groups_section(view), demographics_section(view)]
+    if "averages" in inputs.tables:
+        sections.append(averaging_section(inputs.tables["averages"]))
+    else:
+        absent.left_out("The checks on averaging", "no averages table was given")
+    if curves is None:
+        absent.left_out("Looking up a learner", "the table of scores behind the fits was not given")
+    for section in sections:
+        if not section.blocks:
+            absent.omissions += section.omissions
+    sections += [methods_section(view)]
+    shown_sections = [section for section in sections if section.blocks]
+    return [*shown_sections, *([absent] if absent.omissions else [])], curves

@@ -1,0 +1,204 @@
+"""Differences between people: groups, and Donner & Hardy's Tables 5 and 6."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from lcfit.reporting import style
+from lcfit.reporting.section import Section
+from lcfit.reporting.sections.transitions import HEADLINES
+from lcfit.reporting.sections.view import View, interval, p_is
+from lcfit.reporting.wording import counted, fixed, listed, number, p_value, percent
+from lcfit.stages.summaries import Row
+
+_MEASURES = {
+    "performance": "Performance",
+    "improvement": "Improvement",
+    "transitions": "Transitions in a curve",
+    "first_piece": "First piece (trials)",
+    **HEADLINES,
+    "raw_first": "Raw score, first tenth",
+    "raw_last": "Raw score, last tenth",
+}
+_DEFINITIONS = (
+    "Performance is a curve's mean normalized score. Improvement is the change in its quantile from "
+    "the first tenth of the curve to the last."
+)
+_SIGNIFICANT = -1.3010299956639813  # log10(0.05)
+
+
+def _word(measure: str) -> Callable[[Any], str]:
+    return percent if measure.startswith("share") else number
+
+
+def groups_section(view: View) -> Section:
+    section = Section("Groups")
+    if "group" not in view.everyone or not view.has(
+        "group_differences", section, "Group comparisons"
+    ):
+        return section
+    found = {(r["task"], r["group"], r["measure"]): r for r in view.rows("estimates")}
+    tasks = list(dict.fromkeys([view.everyone["task"], *sorted(view.tasks)]))
+    gaps = sorted(
+        (row for row in view.rows("group_differences") if row["measure"] in _MEASURES),
+        key=lambda row, order={name: at for at, name in enumerate([*tasks, *_MEASURES])}: (
+            order[row["task"]],
+            list(_MEASURES).index(row["measure"]),
+        ),
+    )
+    main = [row for row in gaps if row["task"] == tasks[0]]
+    section.findings.append(_groups_finding(main))
+    section.paragraph(
+        _DEFINITIONS,
+        "Groups were normalized together, so their scores can be compared. Intervals treat people as "
+        "the independent units, and are not corrected for the number of comparisons.",
+    )
+    if measures := list(dict.fromkeys(row["measure"] for row in main)):
+        caption = "Each group's main figures, with 95% intervals."
+        section.figure("groups", caption, partial(_draw_groups, view, measures))
+    rows = []
+    for gap in gaps:
+        word, pair = _word(gap["measure"]), (gap["group"], gap["other"])
+        values = [interval(found[gap["task"], name, gap["measure"]], word) for name in pair]
+        labels = [view.labels(gap)[0], _MEASURES[gap["measure"]], " − ".join(pair)]
+        rows.append([*labels, *values, interval(gap, word)])
+    header = ["Task", "Measure", "Groups", "First", "Second", "Difference"]
+    if len(view.groups) == 2:
+        header, rows = [*header[:2], *view.groups, header[5]], [[*r[:2], *r[3:]] for r in rows]
+    caption = "Differences between groups (first less second), with 95% intervals."
+    section.table(caption, header, rows, len(header) - 3)
+    return section
+
+
+def _groups_finding(gaps: list[Row]) -> str:
+    tested = [row for row in gaps if row["low"] is not None]
+    if not tested:
+        return "The groups are too small to compare."
+    clear = [
+        f"{_MEASURES[row['measure']].lower()}, where {row['group']} less {row['other']} is "
+        + interval(row, _word(row["measure"]), "95% interval ")
+        for row in tested
+        if not row["low"] <= 0 <= row["high"]
+    ]
+    if not clear:
+        return (
+            f"No difference between the groups is clear: all {len(tested)} of the main 95% intervals "
+            "include zero."
+        )
+    return f"Of {len(tested)} comparisons, the groups differ in {listed(clear, 4)}."
+
+
+def _draw_groups(view: View, measures: list[str]) -> Figure:
+    lines = list(view.lines(by_group=True))
+    figure, grid = style.panels(len(measures), 3, 0.9 + 0.22 * len(lines), sharey=True)
+    for axes, measure in zip(grid, measures, strict=True):
+        for at, (_, colour, where) in enumerate(lines):
+            if row := view.overall("estimates", measure=measure, **where):
+                axes.plot([row["value"]], [at], "o", color=colour, markersize=6)
+                if row["low"] is not None:
+                    axes.plot([row["low"], row["high"]], [at, at], color=colour)
+        if measure.startswith("share"):
+            axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.set_yticks(range(len(lines)), [text for text, _, _ in lines])
+        axes.set(xlabel=_MEASURES[measure], ylim=(len(lines) - 0.4, -0.6))
+    return figure
+
+
+def demographics_section(view: View) -> Section:
+    section = Section("Who learns how")
+    if "sizes" not in view and "regressions" not in view:
+        section.left_out(
+            "Regressions on age, gender and education", view.found.missing["regressions"]
+        )
+        return section
+    if view.has("correlation", section, "The correlation of performance with improvement"):
+        line = view.overall("correlation")
+        section.paragraph(
+            _DEFINITIONS,
+            f"Over {line['curves']:,} curves, the two correlate at r = {fixed(line['r'])}"
+            + ("." if line["log10_p"] is None else f" ({p_is(p_value(line['log10_p']))}).")
+            if line["r"] is not None
+            else "One of them does not vary here.",
+        )
+    for row in view.rows("covariates"):
+        if row["reason"]:
+            section.left_out(f"The covariate {row['column']}", row["reason"])
+    if view.has("regressions", section, "Regressions on age, gender and education"):
+        _regressions(view, section)
+    return section
+
+
+def _regressions(view: View, section: Section) -> None:
+    size = view.rows("regressions")[0]
+    gaps = [f"{r['column']} for {r['missing']:,}" for r in view.rows("covariates") if r["missing"]]
+    section.paragraph(
+        f"The regressions use {counted(size['curves'], 'curve')} from the "
+        f"{counted(size['participants'], 'participant')} with every covariate"
+        + (f" (missing: {listed(gaps)})." if gaps else "."),
+        "Numbers such as age are centred, so other terms compare people of the mean age.",
+        "Each task has its own intercept; the one shown is their mean." * (len(view.tasks) > 1),
+        "Standard errors are clustered by person, as some gave several curves."
+        * (size["curves"] > size["participants"]),
+        "p-values are not corrected for the number of terms.",
+    )
+    levels = {
+        name: view.rows("regressions", outcome=name) for name in ("performance", "improvement")
+    }
+    caption = "Performance and improvement, regressed on who the learners are."
+    _coefficients(section, caption, {name.capitalize(): rows for name, rows in levels.items()})
+    counts: dict[str, list[Row]] = {}
+    for row in view.rows("regressions", outcome="transitions"):
+        counts.setdefault(row["model"], []).append(row)
+    if counts:
+        levels["the number of transitions (given those)"] = counts["performance and improvement"]
+        _coefficients(
+            section,
+            f"The number of transitions in {counted(counts['demographics'][0]['curves'], 'curve')} "
+            "long enough to have one. Skill is the sum of standardized performance and improvement, "
+            "and growth is their difference.",
+            {
+                "Alone": counts["demographics"],
+                "With performance": counts["performance and improvement"],
+                "With skill": counts["skill and growth"],
+            },
+        )
+    else:
+        section.left_out("The regression of transitions", "too few of these curves have one")
+    terms, effects = {row["term"] for row in levels["performance"]} - {"intercept"}, []
+    for outcome, rows in levels.items():
+        clear = [
+            f"{row['term']} ({'+' * (row['estimate'] > 0)}{number(row['estimate'], 2)}, "
+            f"{p_is(p_value(row['log10_p']))})"
+            for row in rows
+            if row["term"] in terms and (row["log10_p"] or 0) < _SIGNIFICANT
+        ]
+        effects += [f"{outcome} with {listed(clear, 4)}"] if clear else []
+    if effects:
+        section.findings.append(f"The regressions link {'; '.join(effects)}.")
+    elif any(row["log10_p"] is not None for row in levels["performance"]):
+        section.findings.append(
+            "No covariate has a clear effect in the regressions (all p > 0.05)."
+        )
+
+
+def _coefficients(section: Section, caption: str, models: dict[str, list[Row]]) -> None:
+    """Regressions side by side, a term in each row."""
+    cells: dict[str, list[str]] = {}
+    reasons = {}
+    for at, rows in enumerate(models.values()):
+        for row in rows:
+            error = (
+                "" if row["standard_error"] is None else f" ({number(row['standard_error'], 2)})"
+            )
+            own = [number(row["estimate"]) + error, fixed(row["t"]), p_value(row["log10_p"])]
+            cells.setdefault(row["term"], [""] * 3 * len(models))[3 * at : 3 * at + 3] = own
+            reasons[row["reason"]] = None
+    dashes = "; or ".join(filter(None, reasons))
+    section.table(
+        caption + (f" A dash: {dashes}." if dashes else ""),
+        ["Term", *(text for name in models for text in (f"{name}: estimate (SE)", "t", "p"))],
+        ([term, *own] for term, own in cells.items()),
+    )

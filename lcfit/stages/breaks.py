@@ -1,0 +1,57 @@
+"""Whether transitions fall where a session or block starts, or after a pause."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lcfit.numerics.ragged import Array
+from lcfit.stages.study import Study
+from lcfit.stages.summaries import Measure, Row, Unavailable
+
+PAUSE = "pause of over an hour"
+
+_HOUR = np.timedelta64(1, "h")
+_NOT_COUNTERS = {
+    *("participant", "task", "group", "trial", "timestamp", "raw", "score"),
+    *("outlier_probability", "kept", "position"),
+}
+
+
+def breaks(study: Study) -> Iterator[Row]:
+    """For each kind of break: the share of scores that follow one, the share of transitions that
+    do, and the mean change in performance across one, in the study's unit."""
+    study.splittable()
+    series, later = study.series, study.pieces[study.pieces["piece"] > 1]
+    count, found = len(series), False
+    transitions = np.bincount(later["curve"], minlength=count)
+    for name, follows in _kinds(study):
+        follows[series.offsets[:-1][series.lengths > 0]] = False
+        # The innermost counter moves at nearly every score, and marks no break.
+        if not 0 < np.count_nonzero(follows) <= len(follows) / 2:
+            continue
+        found, at = True, np.flatnonzero(follows)
+        owner = np.searchsorted(series.offsets, at, side="right") - 1
+        seen = np.bincount(owner, minlength=count)
+        change = np.bincount(owner, series.values[at] - series.values[at - 1], count)
+        coincide = follows[series.offsets[later["curve"]] + later["start"]]
+        measures = {
+            "share_of_scores": Measure(seen, (series.lengths - 1) * (study.most_pieces > 1), True),
+            "share_of_transitions": Measure(
+                np.bincount(later["curve"], coincide, count), transitions, True
+            ),
+            "change": Measure(change * study.signs * study.to_unit, seen),
+        }
+        yield from study.strata.estimates(measures, labels={"kind": name})
+    if not found:
+        raise Unavailable("no timestamps or outer --trial counters mark sessions")
+
+
+def _kinds(study: Study) -> Iterator[tuple[str, Array]]:
+    """Each kind of break, and which kept scores follow one."""
+    for name in study.kept.table.schema.names:
+        if name == "timestamp":
+            when = study.kept.column(name)
+            yield PAUSE, np.append(False, np.diff(when) > _HOUR)
+        elif name not in _NOT_COUNTERS:
+            counter = study.kept.column(name)
+            yield f"new {name}", np.append(False, counter[1:] != counter[:-1])

@@ -1,0 +1,132 @@
+"""Simulated curves that go through the study's own fit and selection."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lcfit.config import as_settings
+from lcfit.numerics.predictions import predictions
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+from lcfit.numerics.variance import steps
+from lcfit.parallel import Workers
+from lcfit.stages.fit import fit
+from lcfit.stages.select import select
+from lcfit.stages.study import Study
+from lcfit.stages.summaries import Unavailable
+from lcfit.tables.reading import read_scores
+
+NOISE_BLOCK = 10
+"""Residuals are drawn in runs of this many, which keeps their short-range correlation."""
+MAX_LENGTH = 2000
+"""A control curve is cut here: the search's cost grows with the square of the length."""
+
+_FULL_SIZE_LENGTH = 500  # longer curves make for a smaller control...
+_FEWEST_LONG = 0.06  # ...down to this share of transitions.control_curves
+_FEWEST_SMALL = 0.2  # a small study is repeated up to this share
+
+
+class Sample(NamedTuple):
+    """For each control curve: the study's curve behind it, how many of the study's it stands for,
+    and which repeat of its task it is in. In order of task, then repeat."""
+
+    curve: Array
+    weight: Array
+    repeat: Array
+
+
+def draw_sample(study: Study, random: np.random.Generator) -> Sample:
+    """Equally many curves from each task and group, so that each has a usable control."""
+    most, eligible = study.settings.transitions.control_curves, study.splittable()
+    if not most:
+        raise Unavailable("transitions.control_curves is 0")
+    cost = np.mean((np.minimum(study.lengths[eligible], MAX_LENGTH) / _FULL_SIZE_LENGTH) ** 2)
+    affordable = most * np.clip(1 / cost, _FEWEST_LONG, 1)
+    wanted = min(max(len(eligible), most * _FEWEST_SMALL), affordable)
+    shuffled = eligible[np.lexsort([random.random(len(eligible)), study.strata.cell[eligible]])]
+    cells, firsts, sizes = np.unique(
+        study.strata.cell[shuffled], return_index=True, return_counts=True
+    )
+    each = math.ceil(wanted / len(cells))
+    repeat, member = np.divmod(np.arange(each), sizes[:, None])
+    curve, repeat = shuffled[firsts[:, None] + member].ravel(), repeat.ravel()
+    order = np.lexsort([curve, repeat, study.strata.task[curve]])
+    return Sample(curve[order], np.repeat(sizes / each, each)[order], repeat[order])
+
+
+def smooth_curves(study: Study, curve: Array, random: np.random.Generator) -> Ragged:
+    """Each curve's best single piece, plus its own noise."""
+    levels = predictions(study.one_piece(curve), study.series)
+    return _with_noise(study, curve, levels, study.series[curve].times, random)
+
+
+def shuffled_curves(study: Study, curve: Array, random: np.random.Generator) -> Ragged:
+    """Each curve's pieces in random order, joined so that they meet, plus its own noise."""
+    pieces = study.pieces[study.pieces_of(curve)]
+    owner = np.repeat(np.arange(len(curve)), study.n_pieces[curve])
+    pieces = pieces[np.lexsort([random.random(len(pieces)), owner])]
+    sizes = pieces["stop"] - pieces["start"]
+    firsts, lengths = offsets_of(sizes)[:-1], study.lengths[curve]
+    origins = study.series.offsets[pieces["curve"]]
+
+    def joined(values: Array, step: float) -> Array:
+        """From 0 at each curve's start, moving by `step` at each join."""
+        changes = steps(values, firsts)
+        changes[firsts] = step
+        running = np.cumsum(changes)
+        return running - np.repeat(running[offsets_of(lengths)[:-1]], lengths)
+
+    openings = study.series.values[study.series.offsets[curve]]
+    levels = joined(predictions(pieces, study.series), 0) + np.repeat(openings, lengths)
+    times = study.series.times
+    if times is not None:
+        times = joined(times[ranges(origins + pieces["start"], sizes)], 1) + 1
+    return _with_noise(study, curve, levels, times, random)
+
+
+def _with_noise(
+    study: Study, curve: Array, levels: Array, times: Array | None, random: np.random.Generator
+) -> Ragged:
+    """Cut whole curves of `levels` to MAX_LENGTH, and add runs of the chosen fit's residuals."""
+    real = study.series[curve]
+    residuals = real.values - predictions(study.pieces[study.pieces_of(curve)], study.series)
+    lengths = np.minimum(real.lengths, MAX_LENGTH)
+    origin, whole = np.repeat(real.offsets[:-1], lengths), np.repeat(real.lengths, lengths)
+    position = ranges(0, lengths)
+    in_block = position % NOISE_BLOCK
+    block_start = random.integers(whole)[np.arange(len(position)) - in_block]
+    values = levels[origin + position] + residuals[origin + (block_start + in_block) % whole]
+    return Ragged(values, offsets_of(lengths), None if times is None else times[origin + position])
+
+
+def refit(study: Study, sample: Sample, series: Ragged, workers: Workers) -> Array:
+    """The pieces that `fit` and `select` choose for control curves.
+
+    Each repeat of a task is a task of its own, so noise is learned from as few curves as it was.
+    """
+    names = list(study.curves.tasks)
+    task = study.strata.task[sample.curve]
+    labels = [f"{at:07d}/{repeat:07d}" for at, repeat in zip(task, sample.repeat, strict=True)]
+    row = np.repeat(np.arange(len(series)), series.lengths)
+    data = {
+        "participant": pa.array([f"{at:07d}" for at in range(len(series))]).take(row),
+        "task": pa.array(labels).take(row),
+        "trial": ranges(1, series.lengths) if series.times is None else series.times,
+        "score": series.values,
+    }
+    given = study.settings
+    sigma = given.select.noise_sigma
+    if isinstance(sigma, dict):
+        sigma = {label: sigma[names[at]] for label, at in zip(labels, task, strict=True)}
+    settings = as_settings(
+        {
+            "seed": given.seed,
+            "input.better": "higher",  # the search and the criteria are the same either way up
+            "fit": given.fit.model_dump() | {"scale": "raw", "time": given.fit.time or "count"},
+            "select": given.select.model_dump() | {"noise_sigma": sigma},
+        }
+    )
+    scores = read_scores(pa.table(data), settings)
+    chosen = select(scores, fit(scores, settings, workers), settings, workers)
+    return Study(scores, chosen, settings).pieces

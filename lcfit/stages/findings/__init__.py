@@ -1,0 +1,1 @@
+"""The statistics behind the report, each set as a table."""

@@ -1,0 +1,140 @@
+"""Each curve's performance, improvement and noise, and how groups differ."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations, groupby
+
+import numpy as np
+import pyarrow as pa
+from scipy import special
+
+from lcfit.errors import InputError
+from lcfit.numerics.estimates import Estimate, difference
+from lcfit.numerics.noise import curve_noise, pooled_noise
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
+from lcfit.numerics.tails import chi_squared_log10_p
+from lcfit.stages.findings.inputs import Inputs
+from lcfit.stages.normalize import normalize
+from lcfit.stages.study import Study
+from lcfit.stages.summaries import MAX_GROUPS, Measure, Row, Unavailable
+
+_END_FRACTION = 10  # improvement compares a curve's last tenth with its first
+_FEWEST_FOR_NOISE = 3
+
+
+def curve_table(inputs: Inputs) -> pa.Table:
+    """A row for each curve. What the given tables cannot tell is null."""
+    study = inputs.study
+    count = len(study.curves)
+    names = "performance", "improvement", "raw_first", "raw_last", "own_sigma", "task_sigma"
+    columns = dict.fromkeys(("scores", "transitions", *names), np.full(count, np.nan))
+    if study.chosen is not None:
+        columns["scores"] = study.lengths
+        columns["transitions"] = np.where(study.most_pieces > 1, study.n_pieces - 1, np.nan)
+        columns["task_sigma"] = study.per_curve("noise_sigma")
+    if study.scores is not None:
+        columns["scores"] = lengths = study.curves.lengths
+        columns["raw_first"], columns["raw_last"] = _ends(study.kept.series("raw"))
+        if (normal := _normal_scores(inputs)) is not None:
+            first, last = _ends(normal)
+            columns["improvement"] = special.ndtr(last) - special.ndtr(first)
+            columns["performance"] = _means(normal.values, normal.offsets)
+        own = np.sqrt(curve_noise(study.series))
+        columns["own_sigma"] = np.where(lengths >= _FEWEST_FOR_NOISE, own, np.nan)
+    arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+    arrays["transitions"] = arrays["transitions"].cast(pa.int64())
+    return study.curves.table(np.arange(count), arrays)
+
+
+def _normal_scores(inputs: Inputs) -> Ragged | None:
+    """None for raw scores whose direction was never given."""
+    study = inputs.study
+    if study.kept.table.kind != "scores":
+        fitted = "raw" not in study.kept.scales.values()
+        return study.series if fitted else study.kept.series("normalized")
+    try:
+        normalized = normalize(study.kept.table, study.settings, inputs.workers)
+    except InputError:
+        return None
+    return Ragged(normalized.column("score"), study.curves.offsets)
+
+
+def _means(values: Array, offsets: Array) -> Array:
+    lengths = np.diff(offsets)
+    return sums(values, offsets) / np.where(lengths > 0, lengths, np.nan)
+
+
+def _ends(series: Ragged) -> list[Array]:
+    """The mean of each curve's first tenth and of its last; NaN for under two scores."""
+    sizes = np.clip(series.lengths // _END_FRACTION, 1, None) * (series.lengths > 1)
+    starts = series.offsets[:-1], series.offsets[1:] - sizes
+    return [_means(series.values[ranges(start, sizes)], offsets_of(sizes)) for start in starts]
+
+
+def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:
+    """The main figures of each task and group, with intervals."""
+    study, strata = inputs.study, inputs.strata
+
+    def mean(values: Array) -> Measure:
+        return Measure(np.nan_to_num(values), ~np.isnan(values))
+
+    def share_positive(values: Array) -> Measure:
+        return Measure(values > 0, ~np.isnan(values), True)
+
+    measures = {}
+    if curves is not None:
+        column = {name: curves[name].to_numpy() for name in curves.column_names[-7:]}
+        on_task_scale = {name: mean(column[name]) for name in ("raw_first", "raw_last")}
+        yield from strata.estimates(on_task_scale, across_tasks=False)
+        measures = {name: mean(column[name]) for name in ("performance", "improvement")} | {
+            "share_improved": share_positive(column["improvement"]),
+            "share_split": share_positive(column["transitions"]),
+            "transitions": mean(column["transitions"]),
+        }
+    if study.chosen is not None:
+        first = study.total((study.pieces["piece"] == 1) * study.pieces["stop"])
+        measures["first_piece"] = mean(np.where(study.n_pieces > 1, first, np.nan))
+    yield from strata.estimates(measures)
+    with suppress(Unavailable):
+        for row in inputs.side("transitions", "controls").to_arrow().to_pylist():
+            if row.pop("source") == "observed" and row["measure"] not in measures:
+                yield row
+
+
+def group_differences(inputs: Inputs, found: pa.Table | None) -> Iterator[Row]:
+    """`group` less `other`, for each pair of groups, task and measure in `found`."""
+    groups = inputs.strata.all_groups
+    if len(groups) > MAX_GROUPS:
+        raise Unavailable(
+            f"there are {len(groups):,} groups, and at most {MAX_GROUPS} are compared"
+        )
+    if len(groups) < 2 or found is None:
+        raise Unavailable("there are not two groups")
+    order = [(name, "ascending") for name in ("task", "measure", "group")]
+    rows = [row for row in found.sort_by(order).to_pylist() if row["group"] is not None]
+    for (task, measure), members in groupby(rows, lambda row: (row["task"], row["measure"])):
+        for pair in combinations(members, 2):
+            gap = difference(*(Estimate(row["value"], row["low"], row["high"]) for row in pair))
+            ids = {"task": task, "group": pair[0]["group"], "other": pair[1]["group"]}
+            yield ids | {"measure": measure} | gap._asdict()
+
+
+def noise(study: Study, curves: pa.Table | None) -> Iterator[Row]:
+    """Each task's σ, the test that second differences have mean 0, and its learners' own σ."""
+    series = study.series
+    assert curves is not None  # there are scores
+    own, used = curves["own_sigma"].to_numpy(), curves["task_sigma"].to_numpy()
+    measured = np.flatnonzero(~np.isnan(own))
+    for ids, rows in study.strata.split(measured, across_tasks=False):
+        task = study.curves.tasks[ids["task"]]
+        pooled, selected = pooled_noise(series[task]), np.fmax.reduce(used[task])
+        spread = np.quantile(own[measured[rows]], [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
+        yield ids | {
+            "scale": study.kept.scales[ids["task"]],
+            "curves": len(rows),
+            "task_sigma": pooled.variance**0.5,
+            "selection_sigma": selected,
+            "chi_squared": pooled.chi_squared,
+            "log10_p": chi_squared_log10_p(pooled.chi_squared, 1),
+            **dict(zip(("own_5", "own_25", "own_50", "own_75", "own_95"), spread, strict=True)),
+        }

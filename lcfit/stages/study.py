@@ -1,0 +1,153 @@
+"""A study's curves with their chosen pieces, as the later stages use them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lcfit.config import Settings
+from lcfit.numerics.models import MODELS, PIECE, Model
+from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.numerics.search import most_pieces
+from lcfit.numerics.windows import fit_windows
+from lcfit.stages.pieces import read_pieces
+from lcfit.stages.scores import Kept
+from lcfit.stages.summaries import Strata, Unavailable
+from lcfit.tables.curves import Curves
+from lcfit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Study:
+    """Either table may be absent; asking for what needs it raises Unavailable.
+
+    Unless it says otherwise, an array has an element for each of `curves`.
+    """
+
+    scores: Table | None
+    chosen: Table | None
+    settings: Settings
+
+    @cached_property
+    def kept(self) -> Kept:
+        if self.scores is None:
+            raise Unavailable("no table of scores (such as clean.parquet) was given")
+        return Kept(self.scores, self.settings)
+
+    @property
+    def table(self) -> Table:
+        """The pieces table."""
+        if self.chosen is None:
+            raise Unavailable("no pieces table was given")
+        return self.chosen
+
+    @property
+    def model(self) -> Model:
+        return MODELS[self.settings.fit.model]
+
+    @property
+    def curves(self) -> Curves:
+        return (self.table if self.scores is None and self.chosen is not None else self.kept).curves
+
+    @cached_property
+    def strata(self) -> Strata:
+        return Strata(self.curves)
+
+    @cached_property
+    def series(self) -> Ragged:
+        """The kept scores, on the scale they are fitted on."""
+        return self.kept.series()
+
+    @cached_property
+    def signs(self) -> Array:
+        """1 where a higher fitted value is better, else -1."""
+        return self.kept.signs()
+
+    @cached_property
+    def pieces(self) -> Array:
+        """PIECE records, one for each row of the pieces table."""
+        # Only the ids are used, and without scores the pieces table gives those itself.
+        ids = Kept(self.table, self.settings) if self.scores is None else self.kept
+        return read_pieces(self.table, ids)
+
+    @cached_property
+    def n_pieces(self) -> Array:
+        """0 for a curve that was not fitted."""
+        return np.bincount(self.pieces["curve"], minlength=len(self.curves))
+
+    @cached_property
+    def fitted(self) -> Array:
+        """The indices of the curves that were fitted."""
+        return np.flatnonzero(self.n_pieces)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """How many scores were fitted."""
+        return self.total(self.pieces["stop"] - self.pieces["start"]).astype(np.int64)
+
+    @cached_property
+    def most_pieces(self) -> Array:
+        """How many pieces the search could choose among."""
+        fit = self.settings.fit
+        return most_pieces(self.lengths, self.model, fit.min_window, fit.max_pieces)
+
+    def splittable(self) -> Array:
+        """The indices of the curves that could have had two pieces; at least one."""
+        fit = self.settings.fit
+        if len(found := np.flatnonzero(self.most_pieces > 1)):
+            return found
+        raise Unavailable(
+            "fit.max_pieces is 1"
+            if fit.max_pieces == 1
+            else f"no curve has the {2 * fit.min_window:,} scores that two pieces need "
+            f"(fit.min_window is {fit.min_window:,})"
+        )
+
+    def later(self) -> Array:
+        """The indices of the pieces that follow a transition; at least one."""
+        self.splittable()
+        if len(found := np.flatnonzero(self.pieces["piece"] > 1)):
+            return found
+        raise Unavailable("no curve has a transition")
+
+    def total(self, values: Array) -> Array:
+        """Each curve's sum of a value that each piece has."""
+        return np.bincount(self.pieces["curve"], values, len(self.curves))
+
+    def per_curve(self, column: str) -> Array:
+        """A column of the pieces table that is the same throughout a curve; NaN for no value."""
+        values = np.full(len(self.curves), np.nan)
+        values[self.pieces["curve"]] = self.table.to_arrow([column])[column].to_numpy()
+        return values
+
+    @cached_property
+    def unit(self) -> str:
+        """What differences in score are pooled in. Raw tasks need not share a scale."""
+        scales = self.table.to_arrow(["scale"])["scale"].unique().to_pylist()
+        if "raw" not in scales:
+            return "normalized score"
+        return "raw score" if len(self.curves.tasks) == 1 else "noise SDs"
+
+    @cached_property
+    def to_unit(self) -> Array:
+        """What turns a difference on the fitted scale into `unit`."""
+        return to_unit(self.unit, self.per_curve("noise_sigma"))
+
+    def one_piece(self, curve: Array) -> Array:
+        """The best single piece for each of these fitted curves."""
+        single = np.zeros(len(curve), PIECE)
+        whole = self.n_pieces[curve] == 1
+        single[whole] = self.pieces[np.searchsorted(self.pieces["curve"], curve[whole])]
+        split = curve[~whole]
+        start = np.zeros_like(split)
+        single[~whole] = fit_windows(self.series, self.model, split, start, self.lengths[split])
+        return single
+
+    def pieces_of(self, curve: Array) -> Array:
+        """The indices of these curves' pieces."""
+        return ranges(np.searchsorted(self.pieces["curve"], curve), self.n_pieces[curve])
+
+
+def to_unit(unit: str, sigma: Array) -> Array:
+    """What turns differences on the fitted scale into a study's `unit`, given their noise."""
+    return 1 / np.where((sigma > 0) & (unit == "noise SDs"), sigma, 1)
