@@ -1,0 +1,88 @@
+"""The `calibrated` criterion: add a piece only while the evidence for more is significant."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics.candidates import Candidates
+from lcfit.numerics.evidence import Evidence, log_total, statistics, weigh
+from lcfit.numerics.noise_models import INFLATION
+from lcfit.numerics.null import critical_value, p_values
+from lcfit.numerics.ragged import Array, Ragged
+
+# While the noise is learned, a piece costs this multiple of the 5% critical value. At much less,
+# pieces soak up slow noise and it looks independent; at much more, true transitions pass for noise.
+_LEARNING_LEVEL = 0.05
+_LEARNING_CAUTION = 1.35
+# Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
+_UNCERTAINTY = 0.16
+
+
+class LearnedNoise(NamedTuple):
+    """For each curve or task: the shares of the noise models, and how many curves they rest on."""
+
+    shares: Array
+    curves: Array
+
+    def take(self, which: Array) -> "LearnedNoise":
+        return LearnedNoise(self.shares[which], self.curves[which])
+
+
+class Verdict(NamedTuple):
+    """For each curve."""
+
+    counts: Array
+    p_values: Array  # of one piece against more
+    inflation: Array  # how many of its scores tell as much as an independent one
+
+
+def calibrated(
+    candidates: Candidates, raw: Ragged | None, noise: list[LearnedNoise], alpha: float
+) -> Verdict:
+    """Each curve's fewest pieces that a test at level `alpha` does not reject.
+
+    Normalizing bends a smooth curve, so where the fits are to normalized scores, the pieces must
+    also show in the `raw` ones. `noise` is for the fitted scale, then for that one.
+    """
+    evidence = weigh(candidates)
+    tests = piece_tests(candidates, evidence, noise[0])
+    counts = first_accepted(tests, alpha)
+    if raw is not None and len(split := np.flatnonzero(counts > 1)):
+        again = candidates.take(split, counts[split]).on(raw[split])
+        second = piece_tests(again, weigh(again), noise[1].take(split))
+        tests[split, : again.width] = np.maximum(tests[split, : again.width], second)
+        counts = first_accepted(tests, alpha)
+    return Verdict(counts, tests[:, 0], inflation(evidence, noise[0], counts))
+
+
+def noise_likelihoods(candidates: Candidates) -> Array:
+    """[curve, noise model], whatever the curve's number of pieces; the largest in a row is 1."""
+    options = candidates.model.name, candidates.min_window
+    cost = _LEARNING_CAUTION * critical_value(_LEARNING_LEVEL, *options, _room(candidates)[:, 0])
+    penalties = np.outer(cost / 2, np.arange(candidates.width))
+    logs = log_total(weigh(candidates).log_likelihood - penalties[..., None], axis=1)
+    return np.exp(logs - logs.max(axis=1, keepdims=True))
+
+
+def piece_tests(candidates: Candidates, evidence: Evidence, noise: LearnedNoise) -> Array:
+    """[curve, m - 1]: the p-value of m pieces against more; 1 where no fit has more."""
+    margin = 1 + _UNCERTAINTY / np.sqrt(noise.curves.clip(min=1))
+    found = statistics(evidence, noise.shares) / margin[:, None]
+    return p_values(found, candidates.model.name, candidates.min_window, _room(candidates))
+
+
+def first_accepted(tests: Array, alpha: float) -> Array:
+    """Each curve's fewest pieces that `piece_tests` do not reject."""
+    return np.argmax(tests > alpha, axis=1) + 1
+
+
+def inflation(evidence: Evidence, noise: LearnedNoise, counts: Array) -> Array:
+    """For each curve fitted with `counts` pieces: how many scores equal an independent one."""
+    logs = evidence.log_likelihood[np.arange(len(counts)), counts - 1] + np.log(noise.shares)
+    return np.exp(logs - log_total(logs, axis=1)[:, None]) @ INFLATION
+
+
+def _room(candidates: Candidates) -> Array:
+    """[curve, m - 1]: the places where the fit with m pieces could take another; at least 1."""
+    lengths = candidates.pieces["stop"] - candidates.pieces["start"]
+    return candidates.totals((lengths - 2 * candidates.min_window + 1).clip(min=0)).clip(min=1)

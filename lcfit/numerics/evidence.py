@@ -1,0 +1,155 @@
+"""How much better each fit is than the one with a piece fewer, whatever the noise is like."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.numerics.candidates import Candidates
+from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.noise_models import FORGETTING, MEMORY, SLOW_POWER
+from lcfit.numerics.predictions import trace
+from lcfit.numerics.ragged import Array
+from lcfit.numerics.windows import kernel_arrays, standardize
+
+# Residuals under this share of a curve's standard deviation are no evidence: an exact curve has no
+# noise to measure them against.
+_RESOLUTION = 1e-3
+# Fitting hides some slow noise from the residuals, as much as this many parameters would (the
+# restricted likelihood's correction). Each further piece finds a little more than its due.
+_ABSORBED = 3.0
+_EXCESS_PER_PIECE = 0.4
+
+
+class Evidence(NamedTuple):
+    """What the residuals of each curve's fits say."""
+
+    log_likelihood: Array  # [curve, pieces - 1, noise model]; minus infinity for no such fit
+    discount: Array  # [curve, pieces - 1], at least 1: see `_discount`
+
+
+def weigh(candidates: Candidates) -> Evidence:
+    """Gaussian likelihoods under each noise model, with each curve's variance its own."""
+    series, shape = candidates.series, (len(candidates.most), candidates.width)
+    errors, discount = np.full((*shape, len(MEMORY)), np.inf), np.ones(shape)
+    _weigh(
+        *kernel_arrays(series),
+        series.offsets,
+        candidates.pieces,
+        candidates.rows,
+        MEMORY,
+        FORGETTING,
+        errors,
+        discount,
+    )
+    absorbed = _ABSORBED - _EXCESS_PER_PIECE * np.arange(candidates.width)
+    misfit = series.lengths[:, None, None] * np.log(errors)
+    return Evidence((absorbed[:, None] * np.log(SLOW_POWER) - misfit) / 2, discount)
+
+
+def statistics(evidence: Evidence, shares: Array) -> Array:
+    """[curve, m - 1]: the most that any fit gains over the one with m pieces, for each piece added.
+
+    A gain is twice the log likelihood ratio, over noise models in their `shares` ([curve, model]),
+    and discounted. It is minus infinity where no fit has more pieces.
+    """
+    fitted = np.isfinite(evidence.log_likelihood[..., 0])
+    likelihood = np.where(fitted[..., None], evidence.log_likelihood, 0)
+    gains = 2 * np.diff(log_total(likelihood + np.log(shares)[:, None], axis=2), prepend=0)
+    gains[:, 0] = 0
+    reached = np.cumsum(np.minimum(gains, gains / evidence.discount), axis=1)
+    best = np.full(fitted.shape, -np.inf)
+    for added in range(1, fitted.shape[1]):
+        each = (reached[:, added:] - reached[:, :-added]) / added
+        np.maximum(best[:, :-added], each, out=best[:, :-added], where=fitted[:, added:])
+    return best
+
+
+def log_total(logs: Array, axis: int) -> Array:
+    """log(sum(exp(logs))), where at least one is finite."""
+    largest = logs.max(axis, keepdims=True)
+    return largest.squeeze(axis) + np.log(np.exp(logs - largest).sum(axis))
+
+
+@kernel
+def _weigh(
+    values: Array,
+    times: Array,
+    offsets: Array,
+    pieces: Array,
+    rows: Array,
+    memory: Array,
+    forgetting: Array,
+    errors: Array,
+    discount: Array,
+) -> None:
+    for curve in range(len(errors)):
+        length = offsets[curve + 1] - offsets[curve]
+        scores, clock, centre, scale = standardize(values, times, offsets[curve], length)
+        residuals, before = np.empty(length), np.empty(length)
+        floor = _least_error(scores)
+        for piece in pieces[rows[curve] : rows[curve + 1]]:
+            part, own = residuals[piece.start : piece.stop], scores[piece.start : piece.stop]
+            trace(piece, clock[piece.start :], part)
+            for at in range(len(part)):
+                part[at] = own[at] - (part[at] - centre) / scale
+            if piece.piece < piece.n_pieces:
+                continue
+            if piece.n_pieces == 1:
+                _prefer_line(scores, clock, residuals)
+            else:
+                discount[curve, piece.n_pieces - 1] = _discount(before, residuals)
+            _whiten(residuals, memory, forgetting, floor, errors[curve, piece.n_pieces - 1])
+            residuals, before = before, residuals
+
+
+@helper
+def _least_error(scores: Array) -> float:
+    """The squared error that counts as none; with few values, the rounding error of one score."""
+    step = np.inf
+    for at in range(1, len(scores)):
+        if scores[at] != scores[at - 1]:
+            step = min(step, abs(scores[at] - scores[at - 1]))
+    return max(len(scores) * _RESOLUTION**2, step**2 / 12 if step < np.inf else 0.0)
+
+
+@helper
+def _prefer_line(scores: Array, times: Array, residuals: Array) -> None:
+    """Take a straight line's residuals if smaller: it is smooth, yet just past the models' bounds."""
+    middle = product = spread = error = 0.0
+    for at in range(len(times)):
+        middle += times[at] / len(times)
+    for at in range(len(times)):
+        product += scores[at] * (times[at] - middle)
+        spread += (times[at] - middle) ** 2
+        error += residuals[at] ** 2
+    if len(scores) - product**2 / spread < error:  # the scores have unit variance
+        for at in range(len(times)):
+            residuals[at] = scores[at] - product / spread * (times[at] - middle)
+
+
+@helper
+def _discount(before: Array, after: Array) -> float:
+    """The squared residuals where two fits differ, over the curve's average (a sandwich variance).
+
+    It is large when the later fit only chases a few wild scores, or a stretch that is noisier.
+    """
+    weight = weighted = total = 0.0
+    for at in range(len(before)):
+        change, squares = (before[at] - after[at]) ** 2, before[at] ** 2 + after[at] ** 2
+        weight += change
+        weighted += change * squares
+        total += squares
+    return max(1.0, len(before) * weighted / (weight * total)) if weight * total > 0 else 1.0
+
+
+@helper
+def _whiten(residuals: Array, memory: Array, forgetting: Array, floor: float, sums: Array) -> None:
+    """Each noise model's sum of squared one-step prediction errors, and no less than `floor`."""
+    expected, squares = np.zeros(len(sums)), np.zeros(len(sums))
+    for residual in residuals:
+        for model in range(len(sums)):
+            surprise = residual - expected[model]
+            squares[model] += surprise * surprise
+            expected[model] = memory[model] * residual - forgetting[model] * surprise
+    for model in range(len(sums)):
+        sums[model] = max(squares[model], floor)

@@ -1,0 +1,48 @@
+"""Every criterion's number of pieces for a batch of curves, and the pieces of one criterion."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lcfit.config.selecting import Select
+from lcfit.numerics.calibrated import LearnedNoise, calibrated
+from lcfit.numerics.candidates import Candidates
+from lcfit.numerics.criteria import log_weights, merged, strict_pairwise
+from lcfit.numerics.intervals import start_intervals
+from lcfit.numerics.ragged import Array, Ragged
+
+
+class Choice(NamedTuple):
+    """What was decided for some curves."""
+
+    pieces: Array  # PIECE records of the criterion in use
+    bounds: Array  # [piece, 2]: the 95% interval of each `start`
+    counts: dict[str, Array]  # [curve], by criterion
+    p_values: Array  # [curve]
+    log_weights: dict[str, Array]  # [fit], in order of curve and number of pieces; by criterion
+
+
+def choose(
+    candidates: Candidates,
+    raw: Ragged | None,
+    variance: Array,
+    noise: list[LearnedNoise],
+    settings: Select,
+) -> Choice:
+    """Every curve must have a fit. `variance` is each one's σ²; see `calibrated` for the rest."""
+    series, model = candidates.series, candidates.model
+    weights = log_weights(candidates, variance)
+    counts = {name: logs.argmax(axis=1) + 1 for name, logs in weights.items()}
+    liberal = candidates.chosen(counts["aicc"])
+    strict = liberal[strict_pairwise(series, liberal, model, variance)]
+    counts["spaicc"] = np.bincount(strict["curve"], minlength=len(series))
+    verdict = calibrated(candidates, raw, noise, settings.alpha)
+    counts["calibrated"] = verdict.counts
+    if settings.criterion == "spaicc":
+        pieces = merged(series, strict, model)
+    else:
+        pieces = candidates.chosen(counts[settings.criterion])
+    bounds = start_intervals(series, pieces, model, candidates.min_window, verdict.inflation)
+    exists = np.arange(candidates.width) < candidates.most[:, None]
+    by_fit = {name: logs[exists] for name, logs in weights.items()}
+    return Choice(pieces, bounds, counts, verdict.p_values, by_fit)
