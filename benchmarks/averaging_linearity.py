@@ -1,4 +1,4 @@
-"""False alarms and power of the linearity test, on simulated practice studies."""
+"""False alarms and catches of the linearity test, on simulated practice studies."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from lcfit.numerics.linearity import linearity_test
 from tests.naive_averaging import practice_study
 
 ALPHA = 0.05
-NOISES = ("unequal", "proportional", "ar", "proportional ar skewed", "heavy")
+NOISES = ("unequal", "proportional", "ar", "proportional ar skewed", "heavy", "sessions")
 # People, trials and studies. The stage tests at most 1,000 people, on at most 100 points.
 SIZES = (
     (5, 20, 1000),
     (5, 80, 1000),
     (12, 80, 1000),
-    (50, 20, 500),
-    (50, 80, 500),
+    (50, 20, 1000),
+    (50, 80, 1000),
     (1000, 30, 100),
 )
 # People, trials, and noise as a share of the gain.
@@ -32,14 +32,14 @@ def main() -> None:
             cells.append(f"{np.mean(alarms):.1%}")
         print(f"| {noise} |", " | ".join(cells), "|", flush=True)
 
-    print("\n| People × trials | Noise | Caught | Mean `power` |\n|---|---|---|---|")
+    print("\n| People × trials | Noise | Caught | Mean `sensitivity` |\n|---|---|---|---|")
     for people, trials, size in UNSAFE:
         rates = np.geomspace(0.02, 0.2, people) * 80 / trials
         drawn = (practice_study(rng, people, trials, "equal", rates, size) for _ in range(500))
         results = [linearity_test(curves, ALPHA) for curves in drawn]
         caught = np.mean([result.p_value <= ALPHA for result in results])
-        power = np.mean([result.power for result in results])
-        print(f"| {people} × {trials} | {size} | {caught:.1%} | {power:.0%} |", flush=True)
+        expected = np.mean([result.sensitivity for result in results])
+        print(f"| {people} × {trials} | {size} | {caught:.1%} | {expected:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ def practice_study(rng, people, trials, noise="unequal", rates=None, size=0.1, s
         draws = rng.standard_t(3, draws.shape) / np.sqrt(3)
     if "ar" in noise.split():
         draws = lfilter([np.sqrt(1 - 0.2**2)], [1, -0.2], draws)
+    if "sessions" in noise:  # a shift in level every ten trials
+        draws += 0.4 * np.repeat(rng.standard_normal(draws.shape), 10, axis=1)[:, : trials + 50]
     spread = size * (levels if "proportional" in noise else gains)
     if noise != "equal":
         spread = spread * 2 ** rng.uniform(-1, 1, (people, 1))

@@ -1,6 +1,7 @@
 """Power or exponential? Fit each model to whole curves, and say which one each curve favours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -57,6 +58,7 @@ def contest(
 ) -> Contest:
     """Fit curves of FEWEST_POINTS or more, at x = first_x, first_x + 1... RIVALS lead `models`.
 
+    Where `series` has times, they start at 1 and are x.
     In a moving-window smooth, `overlap` points are worth one, so they earn a parameter no sooner.
     """
     lengths = series.lengths[:, None]
@@ -83,7 +85,12 @@ def contest(
     best = np.where(fitted, bic, np.inf).argmin(axis=1)[:, None] == np.arange(len(models))
     best[tied, : len(RIVALS)] = False
     best[flat | line] = False
-    near_floor = _share_left(pieces, first_x, first_x + lengths - 1) < _SETTLED
+    last_x = (
+        first_x
+        - 1
+        + (lengths if series.times is None else series.times[series.offsets[1:, None] - 1])
+    )
+    near_floor = _share_left(pieces, first_x, last_x) < _SETTLED
     on_floor = np.abs(pieces["u"] - floor) <= _TIE * np.sqrt(total[:, None] / lengths)
     settles = (pieces["asymptote_identified"] | (on_floor & near_floor)) & ~flat[:, None]
     return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, beats_line, outcome)
@@ -96,11 +103,15 @@ def share_if_power(series: Ragged, floor: float, rng: np.random.Generator) -> fl
     of pure noise. Each curve is redrawn as its power fit plus its residuals with random signs.
     """
     pieces = _fit(series, MODELS[RIVALS[POWER]], floor, 0)
-    truth = evaluate(np.repeat(pieces, series.lengths), ranges(1, series.lengths))
+    truth = evaluate(np.repeat(pieces, series.lengths), times_of(series))
     redrawn = truth + (series.values - truth) * rng.choice([-1, 1], len(truth))
-    outcome = contest(Ragged(redrawn, series.offsets), RIVALS, floor).outcome
+    outcome = contest(replace(series, values=redrawn), RIVALS, floor).outcome
     decided = outcome[outcome <= Outcome.EXPONENTIAL]
     return float(np.mean(decided == Outcome.EXPONENTIAL)) if len(decided) else None
+
+
+def times_of(series: Ragged) -> Array:
+    return ranges(1, series.lengths) if series.times is None else series.times
 
 
 def _fit(series: Ragged, model: Model, floor: float, shift: int) -> Array:
@@ -129,6 +140,7 @@ def _spreads(series: Ragged) -> tuple[Array, Array]:
     means = sums(series.values, offsets) / lengths
     centred = series.values - np.repeat(means, lengths)
     total = sums(centred**2, offsets)
-    moment = sums(centred * ranges(0, lengths), offsets)
-    line_error = total - moment**2 / (lengths * (lengths**2 - 1.0) / 12)
+    times = times_of(series)
+    times = times - np.repeat(sums(times, offsets) / lengths, lengths)
+    line_error = total - sums(centred * times, offsets) ** 2 / sums(times**2, offsets)
     return np.where(total > lengths * (_FLAT * means) ** 2, total, np.nan), line_error

@@ -31,19 +31,22 @@ _STOP = {"ftol": 1e-9, "gtol": 1e-3}
 _ROUNDING = 1e-7  # differences under this share of the curves' spread are not real
 # Of the variance of exponentials whose rates span a factor of ten, the share that is nonlinear.
 _TENFOLD_BEND = 0.055
+# No model of noise is exact. However many the curves, they count as fewer than this, or the test
+# would detect the model's own error.
+_MOST_WORTH = 1000
 
 
 class Linearity(NamedTuple):
     """`statistic` is the variance of the curves' bends over what noise gives: 1 if they are linear.
 
-    `p_value` is from the signed root of the likelihood ratio against 1. `power` is roughly the
-    chance of an alarm had the rates spanned a factor of ten. `autocorrelation` is the noise's.
+    `p_value` is from the signed root of the likelihood ratio against 1. `sensitivity` is roughly
+    the chance of an alarm had the rates spanned a factor of ten. `autocorrelation` is the noise's.
     """
 
     statistic: float
     p_value: float
     log10_p: float
-    power: float
+    sensitivity: float
     autocorrelation: float
 
 
@@ -86,7 +89,7 @@ def linearity_test(curves: Array, alpha: float) -> Linearity | None:
     overlap = 1 + np.clip((odds.sum() ** 2 - odds @ odds) / people, 0, people - 1)
     excess_kurtosis = max(kurtosis.mean() * points - 3, 0)
     tails = 1 + excess_kurtosis * max(leverage.mean() / _BEND_TERMS**2 - 1 / points, 0)
-    worth = people / overlap / tails
+    worth = 1 / (overlap * tails / people + 1 / _MOST_WORTH)
     root = np.sign(bent.x[3]) * np.sqrt(worth * max(null.fun - bent.fun, 0))
 
     signal = (slopes / spread) ** 2 * points * information * (points - _TERMS) / error
@@ -94,9 +97,9 @@ def linearity_test(curves: Array, alpha: float) -> Linearity | None:
     tenfold = _TENFOLD_BEND * max(signal.mean() - 1, 0) * distinct
     degrees = _BEND_TERMS * worth
     shift = worth * distinct * free * np.log1p(tenfold / free)
-    power = 1 - special.chndtr(special.chdtri(degrees, alpha), degrees, shift)
+    sensitivity = 1 - special.chndtr(special.chdtri(degrees, alpha), degrees, shift)
     chance = special.ndtr(-root), special.log_ndtr(-root) / np.log(10)
-    return Linearity(*map(float, (np.exp(bent.x[3]), *chance, power, bent.x[0])))
+    return Linearity(*map(float, (np.exp(bent.x[3]), *chance, sensitivity, bent.x[0])))
 
 
 def _distinctness(basis: Array, trend: Array) -> float:

@@ -1,25 +1,24 @@
 """The report's section on averaging. Every number comes from the tables beside `averages`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lcfit.reporting import averaging_figures as figures
-from lcfit.reporting.averaging_figures import Row, cohort_name, kind_name
+from lcfit.reporting import averaging_verdicts as verdicts
+from lcfit.reporting.averaging_verdicts import Row, cohort_key, cohort_name, interval, kind_name
 from lcfit.reporting.section import Section
 from lcfit.reporting.style import MAX_PANELS
 from lcfit.reporting.wording import MISSING, counted, fixed, listed, number, p_value, percent
 from lcfit.stages.average.linearity import MOST_PLOTTED
+from lcfit.stages.average.rates import MOST_TRACED
 from lcfit.stages.average.summary import GEOMETRIC_LIMIT
+from lcfit.tables.reading.records import ONLY_TASK
 from lcfit.tables.table import Table
 
 _VERDICTS = {True: "safe", False: "unsafe", None: "cannot tell"}
-_INSTEAD = (
-    "Fit each person's curve and summarize the parameters, or use a nonlinear mixed model; "
-    "to reduce noise, average blocks of trials within each person."
-)
 
 
 def averaging_section(averages: Table) -> Section:
@@ -30,102 +29,69 @@ def averaging_section(averages: Table) -> Section:
     )
     summary.sort(key=lambda row: row["task"] is not None)  # all tasks together come first
     section = Section("Is it safe to average these curves?")
-    section.findings += [_safety(linearity), _form(summary), *_reversals(summary)]
-    section.paragraph(section.findings[0])
+    safety = verdicts.safety(linearity, averages.provenance.settings["average.alpha"])
+    forms = [verdicts.form(summary), verdicts.reversals(summary)]
+    section.findings += filter(None, [safety, *forms])
+    section.paragraph(safety)
     _linearity(section, averages, linearity)
+    section.paragraph(*forms)
     _forms(section, averages, summary)
     _spread(section, spread)
+    _relative_rates(section, averages)
     _blocks(section, bias)
     _methods(section, averages)
     return section
 
 
-def _where(rows: list[Row], total: int) -> str:
-    """` in A and B`, or nothing in a study of one task and group."""
-    if total == 1:
-        return ""
-    if len(rows) == total:
-        return " in any task"
-    return f" in task{'s' * (len(rows) > 1)} {listed(map(cohort_name, rows))}"
-
-
-def _safety(linearity: list[Row]) -> str:
-    unsafe, safe, unknown = (
-        [row for row in linearity if row["safe_to_average"] is verdict]
-        for verdict in (False, True, None)
-    )
-    sentences, total = [], len(linearity)
-    if unsafe:
-        sentences += [
-            f"Do not average across people{_where(unsafe, total)}: their curves differ in shape, "
-            "so the mean curve may have a form that no person's has.",
-            _INSTEAD,
-        ]
-    if safe:
-        sentences.append(
-            f"There is no sign{_where(safe, total)} that people differ in more than level and "
-            "scale, so averaging across them appears safe."
-        )
-    if unknown:
-        why = "; or ".join(list(dict.fromkeys(row["reason"] for row in unknown))[:3])
-        sentences.append(
-            f"Whether averaging across people is safe cannot be told{_where(unknown, total)}: {why}."
-        )
-    return " ".join(sentences)
-
-
-def _form(summary: list[Row]) -> str:
-    row = summary[0]
-    if row["share_exponential"] is None:
-        return f"Power or exponential cannot be told: {row['reason']}."
-    if row["clear"]:
-        other = "power" if row["favours"] == "exponential" else "exponential"
-        lead = f"Individual curves favour the {row['favours']} over the {other}"
-    else:
-        lead = "Individual curves do not settle power or exponential"
-    return (
-        f"{lead}: the exponential fits better in {row['exponential']:,} of "
-        f"{counted(row['exponential'] + row['power'], 'curve')}, or "
-        f"{percent(row['share_exponential'])} (95% interval {_interval(row)})"
-        + (f", but {row['reason']}." if row["reason"] else ".")
-        + f" Power curves with this much noise would give about {percent(row['share_if_power'])}."
-        * (row["share_if_power"] is not None and not row["reason"])
-    )
-
-
-def _reversals(summary: list[Row]) -> Iterator[str]:
-    means = [row for row in summary if row["method"] == "arithmetic" and row["task"] is not None]
-    for form, other in (("power", "exponential"), ("exponential", "power")):
-        if rows := [row for row in means if row["reverses"] and row["favours"] == form]:
-            where = _where(rows, len(means)).replace("in any task", "in every task")
-            yield (
-                f"Averaging reverses the verdict{where}: the arithmetic mean favours the {form}, "
-                f"while most of the curves in it favour the {other}."
-            )
-
-
-def _interval(row: Row) -> str:
-    return f"{percent(row['share_low'])} to {percent(row['share_high'])}"
-
-
-def _panels(section: Section, table: pa.Table, name: str, caption: str, draw: figures.Draw) -> None:
-    """A figure with a panel for each of the first tasks and groups in `table`."""
+def _panels(
+    section: Section,
+    averages: Table,
+    table: pa.Table,
+    name: str,
+    caption: str,
+    draw: figures.Draw,
+) -> None:
+    """A panel for each task and group in `table` or, of many, for those least safe to average."""
     ids = [column for column in ("task", "group") if column in table.column_names]
     grouped = table.group_by(ids, use_threads=False).aggregate(
         [(column, "list") for column in table.column_names if column not in ids]
     )
-    if len(grouped) > MAX_PANELS:
-        caption += f" The first {MAX_PANELS} of {len(grouped):,} panels are shown."
     grouped = grouped.rename_columns([n.removesuffix("_list") for n in grouped.column_names])
-    section.figure(name, caption, partial(draw, grouped[:MAX_PANELS].to_pylist()))
+    tests = averages.side("linearity").to_arrow().to_pylist()
+    if len(grouped) > MAX_PANELS:
+        caption += f" Of {len(grouped):,} panels, the {MAX_PANELS} least safe are shown."
+        tests.sort(key=lambda row: row["log10_p"] or 0)
+    places = {cohort_key(row): place for place, row in enumerate(tests)}
+    order = [places.get(cohort_key(row), -1) for row in grouped.select(ids).to_pylist()]
+    shown = grouped.take(pc.sort_indices(pa.array(order))[:MAX_PANELS])
+    section.figure(name, caption, partial(draw, shown.to_pylist()))
+
+
+def _relative_rates(section: Section, averages: Table) -> None:
+    rates = averages.side("relative_rates").to_arrow().filter(pc.field("relative_rate") > 0)
+    if not len(rates):
+        why = "no curve has both a smooth and an identified asymptote"
+        section.left_out("The relative learning rate", why)
+        return
+    _panels(
+        section,
+        averages,
+        rates,
+        "averaging_relative_rates",
+        "The relative learning rate (the local linear smooth's slope over its distance from the "
+        f"fitted asymptote) of up to {MOST_TRACED} people, over the first three quarters of their "
+        "gain. An exponential's is level; a power's falls tenfold with tenfold practice. Much "
+        "noise hides that fall, and stretches with no progress are not drawn.",
+        figures.relative_rates,
+    )
 
 
 def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
     section.table(
         "The linearity test. The statistic is the variance of people's bends against the mean, "
-        "over that expected from noise. Power is roughly the chance of an alarm had the "
+        "over that expected from noise. Sensitivity is roughly the chance of an alarm had the "
         "learning rates spanned a factor of ten.",
-        ["Task", "Averaging is", "Because", "People", "Cut to", "Statistic", "p", "Power"],
+        ["Task", "Averaging is", "Because", "People", "Cut to", "Statistic", "p", "Sensitivity"],
         (
             [
                 cohort_name(row),
@@ -141,7 +107,7 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
                 number(row["length"]),
                 fixed(row["statistic"]),
                 p_value(row["log10_p"]),
-                percent(row["power"]),
+                percent(row["sensitivity"]),
             ]
             for row in linearity
         ),
@@ -153,11 +119,14 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
         return
     _panels(
         section,
+        averages,
         plotted,
         "averaging_linearity",
-        "Each person against the mean curve (Heathcote & Brown's Figure 4): binned values as "
-        "dots, their quadratic trend as a line. Straight lines mean that people differ only in level "
-        f"and scale. Where there are over {MOST_PLOTTED} people, that many are drawn at random.",
+        "Each person against the mean curve (Heathcote & Brown's Figure 4): a quadratic trend, "
+        "with some people's binned values as dots. Straight lines mean that people differ only in "
+        "level and scale."
+        + f" At most {MOST_PLOTTED} people are drawn, at random."
+        * any(row["people"] > MOST_PLOTTED for row in linearity),
         figures.against_mean,
     )
 
@@ -170,16 +139,18 @@ def _forms(section: Section, averages: Table, summary: list[Row]) -> None:
     table = pa.Table.from_pylist(decided)
     _panels(
         section,
+        averages,
         table,
         "averaging_shares",
         "The share of curves that the exponential fits better than the power, with 95% intervals "
         "(Heathcote & Brown's Figures 2 and 3). A task has one mean across people, so that lies "
-        "at 0 or 100%. Crosses mark averaging that reverses the majority. The bar on the top "
-        "line is the share that power curves with this much noise would give.",
+        "at 0 or 100%. Noise favours the exponential: “if power” is the share that power curves "
+        "would give under independent noise of this size.",
         figures.shares,
     )
     _panels(
         section,
+        averages,
         table,
         "averaging_r_squared",
         "Mean R² of the two fits. Any averaging raises it by removing noise, so a high R² does "
@@ -188,25 +159,25 @@ def _forms(section: Section, averages: Table, summary: list[Row]) -> None:
     )
     if len(means := averages.side("mean_curve").to_arrow()):
         caption = "The arithmetic mean across people, and its two fits."
-        _panels(section, means, "averaging_means", caption, figures.mean_curves)
+        _panels(section, averages, means, "averaging_means", caption, figures.mean_curves)
     extra = averages.provenance.settings["average.extra_models"]
     section.table(
         "Power against exponential under each kind of averaging. The share leaves out curves "
-        "that favour neither."
+        "that favour neither. A majority is unclear where sampling or noise could account for it."
         + " A four-parameter model is best where its BIC is lowest."
         * bool(extra),
         [
-            *["Task", "Averaging", "Favours", "Curves", "Exponential", "95% interval"],
-            *["R², exponential", "R², power", *(f"Best: {model}" for model in extra)],
+            *["Task", "Averaging", "Favours", "Curves", "Share exp.", "95% interval"],
+            *["R², exp.", "R², power", *(f"Best: {model}" for model in extra)],
         ],
         (
             [
                 cohort_name(row),
-                kind_name(row, widths=True),
+                kind_name(row, widths=True).replace(" ", "\N{NO-BREAK SPACE}"),
                 _favours(row),
                 number(row["curves"]),
                 percent(row["share_exponential"]),
-                _interval(row) if row["exponential"] + row["power"] > 1 else MISSING,
+                interval(row) if row["exponential"] + row["power"] > 1 else MISSING,
                 fixed(row["r_squared_exponential"], 3),
                 fixed(row["r_squared_power"], 3),
                 *(number(row[f"best_{model}"]) for model in extra),
@@ -216,13 +187,15 @@ def _forms(section: Section, averages: Table, summary: list[Row]) -> None:
         ),
         labels=3,
     )
+    cohorts = sum(row["method"] == "none" and row["task"] is not None for row in summary)
     unfitted = defaultdict(list)
     for row in summary:
         if not row["curves"] and row["task"] is not None:
             unfitted[kind_name(row)].append(row)
     for kind, rows in unfitted.items():
-        names = listed(map(cohort_name, rows))
-        section.left_out(f"{kind} ({names})", f"in {cohort_name(rows[0])}, {rows[0]['reason']}")
+        alike = len({row["reason"] for row in rows}) == 1
+        why = f"in {cohort_name(rows[0])}, for one, " * (not alike) + rows[0]["reason"]
+        section.left_out(kind + verdicts.where(rows, cohorts), why)
 
 
 def _favours(row: Row) -> str:
@@ -300,17 +273,20 @@ def _methods(section: Section, averages: Table) -> None:
         None: "to no floor",
     }.get(floor, f"at or above {floor}")
     section.paragraph(
-        "Following Heathcote & Brown, each curve's raw, uncleaned values are numbered 1, 2, 3… and",
-        f"fitted by least squares, with the asymptote held {held}.",
+        "Following Heathcote & Brown, each curve's raw, uncleaned values are fitted by least",
+        f"squares, with the asymptote held {held}.",
+        "Scores are numbered 1, 2, 3… and only whole blocks and windows are used."
+        if facts["time"] == "count"
+        else "Fits use the trial numbers, which are too uneven for blocks or smooths.",
         cut,
-        "Only whole blocks and windows are used.",
         f"The linearity test's level is {settings['average.alpha']}.",
         f"Smooths are of a random {facts['smoothed_curves']:,} of {facts['curves']:,} curves."
-        * (facts["smoothed_curves"] < facts["curves"]),
+        * (facts["smoothed_curves"] < facts["curves"] and facts["time"] == "count"),
     )
     left_out = defaultdict(list)
     for row in averages.side("skipped").to_arrow().to_pylist():
-        left_out[row["reason"]].append(f"{row['participant']} in {row['task']}")
+        task = "" if row["task"] == ONLY_TASK else f" in {row['task']}"
+        left_out[row["reason"]].append(row["participant"] + task)
     for reason, names in left_out.items():
         section.paragraph(
             f"{reason.capitalize()}: {counted(len(names), 'curve')} ({listed(names)})."

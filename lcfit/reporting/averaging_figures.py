@@ -10,39 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from lcfit.reporting.style import GREY, INK, PALE, colour, label, legend, panels
+from lcfit.reporting.averaging_verdicts import Row, cohort_name, kind_name
+from lcfit.reporting.style import GREY, INK, PALE, colour, label, legend, log_scale, panels
 from lcfit.stages.average.records import ACROSS_PEOPLE, METHODS
 
-Row = dict[str, Any]
 Draw = Callable[[list[Row]], Figure]
 
-_NAMES = {
-    "none": "Not averaged",
-    "cut": "Not averaged, cut",
-    "block": "Blocks",
-    "boxcar": "Boxcar smooth",
-    "weighted": "Weighted smooth",
-    "local_linear": "Local linear smooth",
-    "arithmetic": "Arithmetic mean",
-    "geometric": "Geometric mean",
-    "shifted_geometric": "Shifted geometric mean",
-    "block_arithmetic": "Mean of blocks",
-}
 _FORMS = {"exponential": colour(0), "power": colour(1)}
-_MOST_POINTS = 400
+_THINNING = np.linspace(0, 1, 500) ** 2
 _MOST_DOTS = 300
-
-
-def cohort_name(row: Row) -> str:
-    if row["task"] is None:
-        return "All together"
-    return row["task"] if row.get("group") is None else f"{row['task']} ({row['group']})"
-
-
-def kind_name(row: Row, widths: bool = False) -> str:
-    """A kind of averaging, by the name of its width that all tasks share or by the width itself."""
-    size = (widths and row["width"]) or row["size"]
-    return _NAMES[row["method"]] + (f", {size}" if size else "")
 
 
 def shares(cohorts: list[Row]) -> Figure:
@@ -54,17 +30,19 @@ def shares(cohorts: list[Row]) -> Figure:
         shade = colour(3) if across else colour(2) if row["size"] else INK
         if row["exponential"] + row["power"] > 1:
             axes.plot([row["share_low"], row["share_high"]], [place, place], color=shade)
-        style = {"marker": "X", "markersize": 8} if row["reverses"] else {"marker": "o"}
+        style: Row = {"marker": "X", "markersize": 8} if row["reverses"] else {"marker": "o"}
         axes.plot(share, place, color=shade, linestyle="", **style)
-        if row["share_if_power"] is not None:
-            axes.plot(row["share_if_power"], place, "|", color=_FORMS["power"], ms=10, mew=2)
         marks[what] = Line2D([], [], color=shade, marker="o")
+        if row["reverses"]:
+            marks["Reversed"] = Line2D([], [], color=GREY, linestyle="", **style)
+        if (chance := row["share_if_power"]) is not None:
+            marks["If power"] = axes.plot(chance, place, "|", color=_FORMS["power"], mew=2, ms=9)[0]
     for axes in figure.axes:
         axes.axvline(0.5, color=PALE, zorder=0)
         axes.set(xlim=(-0.07, 1.07), xticks=[0, 0.5, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set_xlabel("Favour the exponential")
-    legend(figure, marks)
+    legend(figure, marks, columns=5)
     return figure
 
 
@@ -128,18 +106,34 @@ def against_mean(cohorts: list[Row]) -> Figure:
     return figure
 
 
+def relative_rates(cohorts: list[Row]) -> Figure:
+    figure, grid = _titled(cohorts)
+    for axes, cohort in zip(grid, cohorts, strict=True):
+        people, x, rates = (np.array(cohort[n]) for n in ("participant", "x", "relative_rate"))
+        for index, person in enumerate(np.unique(people)):
+            own = people == person
+            axes.plot(x[own], rates[own], "o-", color=colour(index), linewidth=1, ms=2.5)
+        log_scale(axes.xaxis)
+        log_scale(axes.yaxis)
+    figure.supxlabel("Practice")
+    figure.supylabel("Relative learning rate")
+    return figure
+
+
 def mean_curves(cohorts: list[Row]) -> Figure:
     figure, grid = _titled(cohorts)
     marks = {}
     for axes, cohort in zip(grid, cohorts, strict=True):
-        step = slice(None, None, -(-len(cohort["x"]) // _MOST_POINTS))
-        x = cohort["x"][step]
-        marks["Mean"] = axes.plot(x, cohort["value"][step], color=GREY, linewidth=0.7)[0]
+        # The fits part most at the start, so points thin out with practice.
+        shown = np.unique(np.rint(_THINNING * (len(cohort["x"]) - 1)).astype(int))
+        x, mean = (np.take(cohort[name], shown) for name in ("x", "value"))
+        marks["Mean"] = axes.plot(x, mean, color=GREY, linewidth=0.7)[0]
         for (form, shade), model, dashes in zip(
             _FORMS.items(), ("exponential", "power3"), ("-", "--"), strict=True
         ):
-            marks[form.capitalize()] = axes.plot(x, cohort[model][step], dashes, color=shade)[0]
-        axes.set_xlabel("Score number")
+            fit = np.take(cohort[model], shown)
+            marks[form.capitalize()] = axes.plot(x, fit, dashes, color=shade)[0]
+        axes.set_xlabel("Practice")
     figure.supylabel("Mean raw value")
     legend(figure, marks)
     return figure

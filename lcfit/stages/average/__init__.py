@@ -3,16 +3,17 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from lcfit.config import SettingsLike
+from lcfit.config import Settings, SettingsLike
+from lcfit.errors import InputError
 from lcfit.numerics.contest import FEWEST_POINTS
-from lcfit.numerics.ragged import Array, batches
+from lcfit.numerics.ragged import Array, Ragged, batches
 from lcfit.parallel import Workers
-from lcfit.stages.average import across, linearity, summary, within
+from lcfit.stages.average import across, linearity, rates, summary, within
 from lcfit.stages.average.plan import Cohort, Plan, Task
 from lcfit.stages.average.records import OMISSION, POINT, Averaging, by_curve, to_arrow
 from lcfit.stages.scores import direction, open_scores, skipped
@@ -31,7 +32,7 @@ class _Findings(NamedTuple):
     means: across.Means
     fits: dict[Averaging, Array]
     rows: dict[str, list[summary.Row]]
-    against_mean: Array
+    plotted: dict[str, Array]
 
 
 def average(
@@ -41,12 +42,12 @@ def average(
 
     The table has a row for each point of an averaged curve. Beside it are `linearity` (is it safe
     to average?), `summary` (power or exponential?), `fits`, `spread`, `block_bias`, `mean_curve`,
-    `against_mean`, `omitted` and `skipped`.
+    `against_mean`, `relative_rates`, `omitted` and `skipped`.
     """
     scores, settings = open_scores(scores, settings)
     workers = (workers or Workers()).local()
     lower_is_better = direction(scores, settings) < 0
-    plan = Plan(scores.curves, scores.column("raw"), lower_is_better, settings)
+    plan = Plan(scores.curves, _series(scores, settings), lower_is_better, settings)
 
     calls = [(plan, task, batch) for task in plan.tasks for batch in _batches(plan, task)]
     fits, omitted, points = zip(*workers.map(within.fit_batch, calls, "Averaging"), strict=True)
@@ -66,7 +67,7 @@ def average(
     means = [[next(remaining).means for _ in task.cohorts] for task in plan.tasks]
 
     def reader(columns: list[str]) -> Iterator[pa.Table]:
-        """Averages within curves are far more than their fits, so they are made as they are read."""
+        """Averages within curves far outnumber their fits, so they are made when read."""
         for task, task_means in zip(plan.tasks, means, strict=True):
             for batch in _batches(plan, task):
                 yield to_arrow(plan.curves, within.batch_points(plan, task, batch, asymptotes))
@@ -78,22 +79,44 @@ def average(
         for part in (fitted, *(mean.fits for mean in task_means))
     ]
     omissions = by_curve(OMISSION, [*omitted, *(one.means.omitted for one in found)])
-    curves = np.concatenate([summary.mean_curve(one.means) for one in found])
-    plotted = by_curve(linearity.AGAINST_MEAN, [one.against_mean for one in found])
+    plotted = {
+        name: to_arrow(plan.curves, by_curve(rows.dtype, [f.plotted[name] for f in found]), False)
+        for name, rows in found[0].plotted.items()
+    }
+    plotted["mean_curve"] = plotted["mean_curve"].drop_columns("participant")
     sides = {
         "fits": to_arrow(plan.curves, np.concatenate(all_fits)),
         **_cohort_tables(plan, found, person),
-        "mean_curve": to_arrow(plan.curves, curves, across=False).drop_columns("participant"),
-        "against_mean": to_arrow(plan.curves, plotted, across=False),
+        **plotted,
         "omitted": to_arrow(plan.curves, omissions, across=False),
         "skipped": skipped(scores, _left_out(plan)),
     }
-    provenance = Provenance.derive("averages", settings, [scores.provenance]).with_facts(
-        curves=len(plan.curves), smoothed_curves=int(plan.smoothed.sum())
+    time = "count" if plan.series.times is None else "trial"
+    chosen = time if _uneven(scores) else ""  # only there does fit.time shape this table
+    provenance = Provenance.derive("averages", settings, [scores.provenance], chosen).with_facts(
+        curves=len(plan.curves), smoothed_curves=int(plan.smoothed.sum()), time=time
     )
     _announce(plan, sides)
     rows = sum(points) + sum(len(one.means.points) for one in found)
     return Table(provenance, to_arrow(plan.curves, np.empty(0, POINT)).schema, rows, reader, sides)
+
+
+def _uneven(scores: Table) -> bool:
+    return scores.provenance.facts["scores"]["uneven_trials"]
+
+
+def _series(scores: Table, settings: Settings) -> Ragged:
+    """The raw values. Counting very uneven trials 1, 2, 3... makes a power look exponential."""
+    offsets, times = scores.curves.offsets, None
+    if _uneven(scores) and settings.fit.time is None:
+        raise InputError(
+            "The trial numbers are very unevenly spaced, so power or exponential depends on what "
+            "time means. Choose with --set fit.time=trial or --set fit.time=count (1, 2, 3...)."
+        )
+    if _uneven(scores) and settings.fit.time == "trial":
+        trials = scores.column("trial")
+        times = trials - np.repeat(trials[offsets[:-1]], np.diff(offsets)) + 1.0
+    return Ragged(scores.column("raw"), offsets, times)
 
 
 def _batches(plan: Plan, task: Task) -> list[Array]:
@@ -120,7 +143,12 @@ def _examine(
         "block_bias": list(summary.block_bias(task, cohort, typical)),
     }
     mean = across.ARITHMETIC.rows_of(means.points)["value"]
-    return _Findings(means, fits, rows, linearity.against_mean(plan, cohort, mean))
+    plotted = {
+        "mean_curve": summary.mean_curve(cohort, means),
+        "against_mean": linearity.against_mean(plan, cohort, mean),
+        "relative_rates": rates.relative_rates(plan, task, cohort, asymptotes),
+    }
+    return _Findings(means, fits, rows, plotted)
 
 
 def _cohort_tables(plan: Plan, found: list[_Findings], person: Array) -> dict[str, pa.Table]:
@@ -157,17 +185,24 @@ def _pooled(found: list[_Findings]) -> dict[Averaging, Array]:
 
 
 def _left_out(plan: Plan) -> dict[str, Array]:
-    short = np.zeros(len(plan.curves), bool)
+    short, apart = np.zeros((2, len(plan.curves)), bool)
+    lengths = plan.series.lengths
     for task in plan.tasks:
         for cohort in task.cohorts:
-            short[np.setdiff1d(cohort.curves, cohort.members)] = True
+            short[cohort.curves] = lengths[cohort.curves] < cohort.length
+            apart[np.setdiff1d(cohort.curves, cohort.members)] = True
     unfitted = plan.lengths < FEWEST_POINTS
     too_few = f"under {FEWEST_POINTS} scores, too few to fit"
     dropped = "shorter than the cut, so left out of means across people"
-    return {f"{too_few}; {dropped}": unfitted & short, too_few: unfitted, dropped: short}
+    return {
+        f"{too_few}; {dropped}": unfitted & short,
+        too_few: unfitted,
+        dropped: short,
+        "trial numbers unlike most people's, so left out of means across people": apart,
+    }
 
 
-def _announce(plan: Plan, sides: dict[str, Any]) -> None:
+def _announce(plan: Plan, sides: dict[str, pa.Table]) -> None:
     verdicts = sides["linearity"]["safe_to_average"].to_pylist()
     log.info(
         "Averaging across people, by task and group: %d safe, %d unsafe, %d that cannot be told.",
@@ -177,7 +212,7 @@ def _announce(plan: Plan, sides: dict[str, Any]) -> None:
         log.info(
             "Curves left out of the means or the fits: %d (see skipped).", len(sides["skipped"])
         )
-    if not plan.smoothed.all():
+    if not plan.smoothed.all() and any(task.smooths for task in plan.tasks):
         log.info(
             "Smoothed a sample of %d of %d curves. For all: --set average.smoothed_scores=all",
             plan.smoothed.sum(),

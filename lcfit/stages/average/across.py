@@ -43,6 +43,8 @@ def kinds_of_mean(task: Task) -> list[Averaging]:
 def why_no_mean(cohort: Cohort) -> str | None:
     if len(cohort.curves) < 2:
         return "there is only one person"
+    if len(cohort.members) < 2 and cohort.times is not None:
+        return f"no two people share the trial numbers of their first {cohort.length:,} scores"
     if len(cohort.members) < 2:
         return f"under two people have the {cohort.length:,} scores that average.length asks for"
     return None
@@ -51,8 +53,8 @@ def why_no_mean(cohort: Cohort) -> str | None:
 def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> Means:
     """Every kind of mean. One with a missing point is not fitted: the rest are a biased sample."""
     if why := why_no_mean(cohort):
-        empty = (np.empty(0, dtype) for dtype in (POINT, FIT, OMISSION))
-        return Means(next(empty), next(empty), next(empty), dict.fromkeys(kinds_of_mean(task), why))
+        unfitted = dict.fromkeys(kinds_of_mean(task), why)
+        return Means(np.empty(0, POINT), np.empty(0, FIT), np.empty(0, OMISSION), unfitted)
     members, length = cohort.members, cohort.length
     mean = arithmetic_mean(plan.series, members, length)
     plain = geometric_mean(plan.series, members, length)
@@ -68,18 +70,28 @@ def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> M
     means = {ARITHMETIC: mean, GEOMETRIC: plain.values, SHIFTED: shifted.values}
     for kind in kinds_of_mean(task)[len(means) :]:
         means[kind] = block_means(Ragged.of([mean]), min(kind.width, length + 1)).values
-    shifted_cause = Reason.NO_ASYMPTOTE if unknown.any() else Reason.PAST_ASYMPTOTE
+    causes = {
+        GEOMETRIC: (Reason.NOT_POSITIVE, plain.unusable),
+        SHIFTED: (Reason.NO_ASYMPTOTE, shifted.unusable * unknown)
+        if unknown.any()
+        else (Reason.PAST_ASYMPTOTE, shifted.unusable),
+    }
 
     points, fits, unfitted = [], [np.empty(0, FIT)], {}
     for kind, values in means.items():
-        missing, cause = np.isnan(values), shifted_cause if kind == SHIFTED else Reason.NOT_POSITIVE
+        missing, (cause, unusable) = np.isnan(values), causes.get(kind, causes[GEOMETRIC])
         curve, x = np.full(len(values), members[0]), np.arange(len(values)) + 1
         why_null = reasons((missing, cause))
         points.append(records(POINT, kind, curve, x=x, value=values, reason=why_null))
         if missing.any():
-            unfitted[kind] = f"{missing.sum():,} of {length:,} points are missing: {cause.value}"
+            unfitted[kind] = (
+                f"{cause.value} ({np.count_nonzero(unusable):,} of {len(members):,} curves, "
+                f"{unusable.sum():,} of their scores), so {missing.sum():,} of the mean's "
+                f"{length:,} points are missing"
+            )
         elif len(values) < FEWEST_POINTS:
             unfitted[kind] = Reason.TOO_FEW.value
         else:
-            fits.append(fit_series(plan, task, kind, members[:1], Ragged.of([values])))
+            series = Ragged(values, np.array([0, len(values)]), cohort.times)
+            fits.append(fit_series(plan, task, kind, members[:1], series))
     return Means(np.concatenate(points), np.concatenate(fits), np.concatenate(omitted), unfitted)

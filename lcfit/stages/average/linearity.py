@@ -15,16 +15,15 @@ LINEARITY = {
     **dict.fromkeys(["statistic", "p_value"], pa.float64()),
     "safe_to_average": pa.bool_(),
     "reason": pa.string(),
-    **dict.fromkeys(["log10_p", "power", "autocorrelation"], pa.float64()),
+    **dict.fromkeys(["log10_p", "sensitivity", "autocorrelation"], pa.float64()),
     **dict.fromkeys(["curves", "people", "length", "people_tested", "width"], pa.int32()),
 }
 AGAINST_MEAN = np.dtype(
     [("curve", "i4"), ("x", "f8"), ("mean", "f8"), ("value", "f8"), ("trend", "f8")]
 )
 
-# No model of noise is exact, and with more people than this the test would detect that instead.
-MOST_TESTED = 1000
-_LEAST_POWER = 0.5
+MOST_TESTED = 1000  # more would add time, and little power
+_LEAST_SENSITIVITY = 0.5
 _UNRESOLVED = 0.8  # the share of the mean's variance in its first block that hides any shape
 MOST_PLOTTED = 50
 _PLOTTED_POINTS = 25
@@ -53,7 +52,7 @@ def verdict(plan: Plan, cohort: Cohort) -> dict[str, Any]:
     if result.p_value <= plan.settings.alpha:
         why = "people's curves differ in shape, not only in level and scale"
         return row | {"safe_to_average": False, "reason": why}
-    if result.power < _LEAST_POWER:
+    if result.sensitivity < _LEAST_SENSITIVITY:
         why = "the curves are too few or too noisy to show even a tenfold spread of rates"
         return row | {"reason": why}
     changes = (curves.mean(axis=0) - curves.mean()) ** 2

@@ -1,12 +1,13 @@
 """What to average: each task's widths and floor, and who is in each mean, cut to what length."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lcfit.config import Settings
 from lcfit.numerics.contest import FEWEST_POINTS, RIVALS
-from lcfit.numerics.means import best_cut
+from lcfit.numerics.means import best_cut, openings
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.windows import NO_FLOOR
 from lcfit.stages.average.records import SMOOTHS, Averaging
@@ -14,17 +15,21 @@ from lcfit.tables.curves import Curves
 
 # The paper's studies have about 20 short blocks or 8 long ones (its Table A1).
 _SHORT_BLOCKS, _LONG_BLOCKS = 20, 8
-_ROUND_WIDTHS = sorted({3, 4} | {digit * 10**power for digit in (1, 2, 5) for power in range(9)})
+_ROUND_WIDTHS = [2, 3, 4, 5, *(digit * 10**power for power in range(1, 9) for digit in (1, 2, 5))]
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """The curves of one task and group. Those that reach `length` are the members of its means."""
+    """The curves of one task and group. Those that reach `length` are the members of its means.
+
+    Against uneven trials, members must also share them; `times` then holds those.
+    """
 
     ids: dict[str, str | None]
     curves: Array
     members: Array
     length: int
+    times: Array | None
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class Plan:
     compare like with like, where the means use less than that; else 0. `smoothed` is a mask.
     """
 
-    def __init__(self, curves: Curves, raw: Array, lower_is_better: bool, settings: Settings):
-        self.curves, self.series = curves, Ragged(raw, curves.offsets)
+    def __init__(self, curves: Curves, series: Ragged, lower_is_better: bool, settings: Settings):
+        self.curves, self.series = curves, series
         self.settings, self.seed = settings.average, settings.seed
         self.models = [*RIVALS, *dict.fromkeys(self.settings.extra_models)]
         self.lengths, self.cuts = curves.lengths, np.zeros(len(curves), np.int64)
@@ -83,10 +88,12 @@ class Plan:
         if floor == "auto":
             floor = 0.0 if lower_is_better and self.series[span].values.min() > 0 else None
         typical = int(np.median(self.lengths[span]))
-        short = _round_width(max(typical // _SHORT_BLOCKS, 2))
-        long = _round_width(max(typical // _LONG_BLOCKS, 2 * short))
+        short = _round_width(typical / _SHORT_BLOCKS)
+        long = _round_width(max(typical / _LONG_BLOCKS, 2 * short))
         blocks = _widths(self.settings.block, {short: "short", long: "long"}, typical)
         windows = _widths(self.settings.window, {short | 1: "short"}, typical)
+        if self.series.times is not None:
+            blocks = windows = {}  # they keep a curve's form only where its trials are even
         return Task(
             span,
             cohorts,
@@ -102,14 +109,19 @@ class Plan:
         else:
             length = int(lengths.min()) if rule == "shortest" else rule
             self.lengths[curves] = np.minimum(lengths, length)
-        members = curves[lengths >= length]
+        members, times = curves[lengths >= length], None
+        if self.series.times is not None and len(members):
+            own = openings(Ragged(self.series.times, self.series.offsets), members, length)
+            schedules, followers = np.unique(own, axis=0, return_counts=True)
+            times = schedules[followers.argmax()]
+            members = members[(own == times).all(axis=1)]
         if len(members) > 1 and np.any(self.lengths[curves] != length):
             self.cuts[members] = length
-        return Cohort(ids, curves, members, length)
+        return Cohort(ids, curves, members, length, times)
 
 
-def _round_width(most: int) -> int:
-    return max(width for width in _ROUND_WIDTHS if width <= most)
+def _round_width(near: float) -> int:
+    return min(_ROUND_WIDTHS, key=lambda width: abs(math.log(width / near)))
 
 
 def _widths(given: str | int | list[int], automatic: dict[int, str], length: int) -> dict[int, str]:

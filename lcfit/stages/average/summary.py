@@ -25,8 +25,9 @@ _QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p9
 # A slow exponential can mimic a line and a power cannot. Of noisy lines, half or more fit no better
 # by an exponential, so a majority with over this share of such wins says nothing about form.
 _MOST_STRAIGHT = 1 / 3
-# Fits to noise have some signal, so share_if_power falls short of the truth by up to this.
-_CHANCE_MARGIN = 0.1
+# share_if_power takes fitted noise for signal, and noise for independent. In simulations with
+# autocorrelation up to 0.5 it fell short of the truth by up to about this.
+_CHANCE_MARGIN = 0.2
 _BIAS_BLOCKS = 50  # the bias shrinks with the square of x or faster
 
 SUMMARY = {
@@ -57,12 +58,12 @@ BLOCK_BIAS = {
     **dict.fromkeys(["centre", "bias", "share_of_change"], pa.float64()),
 }
 MEAN_CURVE = np.dtype(
-    [("curve", "i4"), ("x", "i4"), ("value", "f8"), ("power3", "f8"), ("exponential", "f8")]
+    [("curve", "i4"), *((name, "f8") for name in ("x", "value", "power3", "exponential"))]
 )
 
 
 def tally(fits: Array, models: list[str], person: Array) -> Row:
-    """Which form these fits favour. `person` says whose each curve is: only people are independent."""
+    """Which form these fits favour. `person` says whose each curve is, for the interval."""
     power, exponential = having(fits, "model", "power3"), having(fits, "model", "exponential")
     wins = {
         form: len(having(power, "favours", form)) for form in ("exponential", "power", "neither")
@@ -85,18 +86,24 @@ def tally(fits: Array, models: list[str], person: Array) -> Row:
     share = wins["exponential"] / (wins["exponential"] + wins["power"])
     low, high = wilson(share, people)
     row |= {"share_exponential": share, "share_low": low, "share_high": high}
-    if share > 0.5 and straight > _MOST_STRAIGHT * wins["exponential"]:
-        why = "the exponential often wins only by being nearer a straight line"
-        return row | {"favours": "neither", "reason": why}
     favours = "exponential" if share > 0.5 else "power" if share < 0.5 else "neither"
     return row | {"favours": favours}
 
 
-def _is_clear(row: Row) -> bool:
-    """Whether a majority is beyond sampling error, and beyond what noise does for the exponential."""
-    if row.get("favours") == "exponential" and row["share_if_power"] is not None:
-        return row["share_low"] > max(0.5, row["share_if_power"] + _CHANCE_MARGIN)
-    return row.get("favours") == "power" and row["share_high"] < 0.5
+def _doubt(row: Row) -> str | None:
+    """Why the majority among unaveraged curves does not settle their form, if it does not."""
+    if "favours" not in row:
+        return row["reason"]
+    if row["favours"] == "exponential" and row["straight"] > _MOST_STRAIGHT * row["exponential"]:
+        return "the exponential often wins only by being nearer a straight line"
+    if row["share_low"] <= 0.5 <= row["share_high"]:
+        return "the majority is within sampling error"
+    if (
+        row["favours"] == "exponential"
+        and row["share_low"] <= (row["share_if_power"] or 0) + _CHANCE_MARGIN
+    ):
+        return "noise alone could give the exponential this many wins"
+    return None
 
 
 def compare(
@@ -116,7 +123,8 @@ def compare(
         if kind in unfitted:
             rows[kind]["reason"] = unfitted[kind]
     rows[UNAVERAGED]["share_if_power"] = chance
-    rows[UNAVERAGED]["clear"] = _is_clear(rows[UNAVERAGED])
+    doubt = _doubt(rows[UNAVERAGED])
+    rows[UNAVERAGED] |= {"clear": doubt is None, "reason": doubt}
     for kind, row in rows.items():
         before = CUT if kind.method in ACROSS_PEOPLE and CUT in rows else UNAVERAGED
         forms = {row.get("favours"), rows[before].get("favours")}
@@ -129,28 +137,26 @@ def spread(task: Task, cohort: Cohort, unaveraged: Array) -> Row:
     """Rates, and asymptote-to-scale ratios, of the exponential fits that identify an asymptote."""
     fitted = having(unaveraged, "model", "exponential")
     known = fitted[fitted["asymptote_identified"]]
-    falling = known[known["a"] < 0]
+    falling = np.count_nonzero(fitted["a"] < 0)
     row: Row = cohort.ids | {
         "asymptote_floor": task.floor if np.isfinite(task.floor) else None,
         "curves": len(fitted),
         "identified": len(known),
-        "falling": len(falling),
+        "falling": falling,
     }
     if not len(known):
         return row | {"reason": "no curve's exponential fit identifies an asymptote"}
     row |= _quantiles("rate", known["r"])
     row["rate_spread"] = row["rate_p90"] / row["rate_p10"]
-    if 2 * len(falling) <= len(known):
-        why = "most curves do not fall"
-        return row | {"geometric_may_help": False, "reason": why}
-    ratios = np.abs(falling["u"] / falling["a"])
-    over = np.count_nonzero(ratios > GEOMETRIC_LIMIT)
-    row["share_over_limit"] = over / len(falling)
-    if 2 * over >= len(falling) or 2 * (len(falling) - over) > len(fitted):
-        row["geometric_may_help"] = 2 * over < len(falling)
-    else:
-        row["reason"] = "too few curves identify an asymptote"
-    return row | _quantiles("ratio", ratios)
+    ratios = np.abs(known["u"] / known["a"])
+    row |= _quantiles("ratio", ratios) | {"share_over_limit": np.mean(ratios > GEOMETRIC_LIMIT)}
+    if 2 * falling <= len(fitted):
+        return row | {"geometric_may_help": False, "reason": "most curves do not fall"}
+    if row["share_over_limit"] >= 0.5:
+        return row | {"geometric_may_help": False}
+    if 2 * np.count_nonzero(ratios <= GEOMETRIC_LIMIT) > len(fitted):
+        return row | {"geometric_may_help": True}
+    return row | {"reason": "too few curves identify an asymptote"}
 
 
 def _quantiles(what: str, values: Array) -> Row:
@@ -169,13 +175,15 @@ def block_bias(task: Task, cohort: Cohort, fits: Array) -> Iterator[Row]:
                 yield cohort.ids | where | {"bias": bias, "share_of_change": abs(bias) / change}
 
 
-def mean_curve(means: Means) -> Array:
+def mean_curve(cohort: Cohort, means: Means) -> Array:
     """The arithmetic mean beside its two fits, if it has them."""
     points, fits = ARITHMETIC.rows_of(means.points), ARITHMETIC.rows_of(means.fits)
     rows = np.empty(len(points) if len(fits) else 0, MEAN_CURVE)
     if len(fits):
         for name in ("curve", "x", "value"):
             rows[name] = points[name]
+        if cohort.times is not None:
+            rows["x"] = cohort.times
         for model in ("power3", "exponential"):
             rows[model] = evaluate(having(fits, "model", model), rows["x"])
     return rows

@@ -87,7 +87,7 @@ def fit_series(
 
 
 def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
-    """`share_if_power`, from a sample of a large cohort's curves or many copies of a small one's."""
+    """`share_if_power`, from a sample of a large cohort or many copies of a small one."""
     curves = cohort.curves[plan.lengths[cohort.curves] >= FEWEST_POINTS]
     if not len(curves):
         return None
@@ -121,7 +121,7 @@ def batch_points(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Arr
 
 
 def _add_relative_rates(points: Array, asymptotes: Array) -> None:
-    """Minus the slope, over the height above the asymptote: r for an exponential, s/x for a power."""
+    """Minus the slope over the height above the asymptote: r if exponential, s/x if a power."""
     height = points["value"] - asymptotes["u"]
     approaching = height * np.sign(asymptotes["a"]) < 0
     points["relative_rate"] = -points["slope"] / np.where(approaching, height, np.nan)
@@ -148,4 +148,5 @@ def _averages(plan: Plan, task: Task, batch: Array) -> Iterator[Averaged]:
 def _opening(series: Ragged, curves: Array, lengths: Array) -> Ragged:
     """These curves, each cut to its entry in `lengths`."""
     rows = ranges(series.offsets[curves], lengths[curves])
-    return Ragged(series.values[rows], offsets_of(lengths[curves]))
+    times = None if series.times is None else series.times[rows]
+    return Ragged(series.values[rows], offsets_of(lengths[curves]), times)
