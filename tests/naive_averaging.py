@@ -57,3 +57,30 @@ def least_error(x, values, model, floor=-np.inf):
     rest = values - levels[:, None]
     heights = (shapes * rest).sum(axis=1) / (shapes**2).sum(axis=1)
     return ((rest - heights[:, None] * shapes) ** 2).sum(axis=1).min()
+
+
+def odd_study(seed):
+    """A small table of short, flat, binary, huge or tiny curves, and `average` settings for it."""
+    rng = np.random.default_rng(seed)
+    makers = [
+        lambda x: 1 + np.exp(-x / 4) + rng.normal(0, 0.1, len(x)),
+        lambda x: 1 + 1 / x,
+        lambda x: np.full(len(x), rng.choice([0, 0.1, -3])),
+        lambda x: 1.0 * (rng.random(len(x)) < 0.9),
+        lambda x: 20 - x,
+        lambda x: rng.standard_cauchy(len(x)),
+    ]
+    count, unit = rng.choice([1, 2, 3, 8]), rng.choice([1, 1, 1e-9, 1e12])
+    kinds = rng.choice(rng.choice(len(makers), 2), count)
+    lengths = rng.choice(rng.choice([1, 2, 3, 4, 5, 8, 9, 30, 130], 2), count)
+    curves = [unit * makers[k](np.arange(1.0, n + 1)) for k, n in zip(kinds, lengths, strict=True)]
+    groups = {"group": rng.choice(["g", "h"], count)} if seed % 3 == 0 else {}
+    options = {
+        "block": ["auto", "auto", 1, [2, 1000]],
+        "window": ["auto", "auto", 2, [5, 1000]],
+        "length": ["auto", "auto", "shortest", 9],
+        "asymptote_floor": ["auto", "auto", None, 0],
+        "extra_models": [[], [], [], ["power4", "apex"]],
+    }
+    settings = {key: choices[rng.integers(4)] for key, choices in options.items()}
+    return scores_table(curves, rng.choice(["a", "b"][: 1 + seed % 2], count), **groups), settings

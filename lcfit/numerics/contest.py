@@ -118,10 +118,11 @@ def _fit(series: Ragged, model: Model, floor: float, shift: int) -> Array:
     """The fitter counts t from 1, so for x = t + shift the delay and the scale take up the rest."""
     if shift and model.c != (0, 0):
         model = model._replace(d=(model.d[0] + shift, model.d[1] + shift))
-    if shift * model.r[1] > _LARGEST_EXPONENT:
-        model = model._replace(r=(model.r[0], _LARGEST_EXPONENT / shift))
     curves = np.arange(len(series))
     pieces = fit_windows(series, model, curves, np.zeros_like(curves), series.lengths, floor)
+    if len(steep := np.flatnonzero(pieces["r"] * shift > _LARGEST_EXPONENT)):
+        gentler = model._replace(r=(model.r[0], _LARGEST_EXPONENT / shift))
+        pieces[steep] = fit_windows(series, gentler, steep, 0 * steep, series.lengths[steep], floor)
     if model.c != (0, 0):
         pieces["d"] -= shift
     pieces["a"] *= np.exp(pieces["r"] * shift)

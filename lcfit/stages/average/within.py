@@ -26,7 +26,7 @@ from lcfit.stages.average.records import (
 
 UNAVERAGED, CUT = Averaging("none"), Averaging("cut")
 
-_REDRAWN_CURVES = (20, 400)  # the fewest and the most, as their length allows
+_FEWEST_REDRAWN, _MOST_REDRAWN = 20, 400  # curves
 _REDRAWN_SCORES = 200_000
 _WEIGHTS = {
     "boxcar": smooths.boxcar_weights,
@@ -91,7 +91,8 @@ def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
     curves = cohort.curves[plan.lengths[cohort.curves] >= FEWEST_POINTS]
     if not len(curves):
         return None
-    count = int(np.clip(_REDRAWN_SCORES / plan.lengths[curves].mean(), *_REDRAWN_CURVES))
+    affordable = int(_REDRAWN_SCORES / plan.lengths[curves].mean())
+    count = max(min(affordable, _MOST_REDRAWN), min(len(curves), _FEWEST_REDRAWN))
     series = _opening(plan.series, np.resize(plan.sample(curves, count), count), plan.lengths)
     return share_if_power(series, task.floor, np.random.default_rng(plan.seed))
 
