@@ -28,6 +28,7 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
         "One score a row (default), one curve a row, or one curve a column.",
     ),
     "ignore": ("COL", "A column of a wide sheet that holds no scores; * is a wildcard."),
+    "ids": (["exact", "merge"], "Whether ids such as Ann and ann are two or one."),
     "decimal": (["point", "comma"], "The decimal mark, for numbers such as 1,234."),
     "date_order": (["dmy", "mdy"], "Day or month first, for dates such as 03/04/2020."),
     "time_unit": (["s", "ms", "us", "ns", "days"], "The unit of numeric timestamps."),

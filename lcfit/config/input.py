@@ -1,5 +1,6 @@
 """Settings for reading a user's file."""
 
+import codecs
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
@@ -22,10 +23,10 @@ def _delimiter(value: str) -> str:
 
 def _encoding(value: str) -> str:
     try:
-        "".encode(value)
+        "".encode(value)  # refuses codecs such as hex
+        return codecs.lookup(value).name
     except (LookupError, ValueError):
         raise ValueError("the name of a text encoding, such as utf-8 or cp1252") from None
-    return value
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
@@ -60,6 +61,8 @@ class Input(Section):
     """long (one score a row) | rows (one curve a row) | columns (one curve a column)."""
     ignore: Texts = []
     """Columns of a wide sheet that hold no scores; * is a wildcard."""
+    ids: Literal["exact", "merge"] | None = None
+    """exact | merge. Whether ids such as Ann and ann are two or one, where a file has both."""
     decimal: Literal["point", "comma"] | None = None
     """point | comma. The decimal mark, where numbers such as 1,234 leave it open."""
     date_order: Literal["dmy", "mdy"] | None = None

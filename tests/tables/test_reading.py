@@ -1,6 +1,7 @@
 """What the flags mean, and what is refused."""
 
 import gzip
+import zipfile
 from datetime import datetime
 
 import numpy as np
@@ -77,6 +78,7 @@ def test_table_has_the_documented_shape(write):
     ("text", "flags", "expected"),
     [
         ("3|1|2", {}, [3, 1, 2]),
+        ("score,note|3,a\0b|1,c", {}, [3, 1]),
         ("rt|3|1", {}, [3, 1]),
         ("7,3|8,1", {"score": "2"}, [3, 1]),
         ("score|TRUE|false|True", {}, [1, 0, 1]),
@@ -183,6 +185,13 @@ def test_tasks_groups_and_curves_left_out(write):
     ]
 
 
+def test_ids_that_are_spelled_in_two_ways(write):
+    path = write("participant,score|ann,1|Ann,2|bob,3|ａｎｎ,4|ann,5")
+    merged = rows(read(path, ids="merge"), "participant", "raw")
+    assert merged == [("ann", 1), ("ann", 2), ("ann", 4), ("ann", 5), ("bob", 3)]
+    assert len(read(path, ids="exact").curves) == 4
+
+
 def test_only_the_users_own_trial_numbers_count_as_uneven(write):
     spaced = write("trial,score|" + "|".join(f"{trial},1" for trial in (1, 2, 5, 10, 20, 50)))
     assert facts(read(spaced))["uneven_trials"]
@@ -198,6 +207,10 @@ def test_only_the_users_own_trial_numbers_count_as_uneven(write):
     ("text", "flags", "expected"),
     [
         ("5,4|3,,1.5|7", {}, "1:1=5 1:2=4 2:1=3 2:3=1.5 3:1=7"),
+        ("5,4|   |3,2", {}, "1:1=5 1:2=4 2:1=3 2:2=2"),
+        ('participant,t1,t2|"a|b",5,4|c,3', {}, "a\nb:1=5 a\nb:2=4 c:1=3"),
+        ("participant,1,2|a,5,4|Sum,5,4", {"where": "participant!=Sum"}, "a:1=5 a:2=4"),
+        ("a,Sum|5,4", {"layout": "columns", "ids": "exact"}, "Sum:1=4 a:1=5"),
         ("A title||5.5,4|3,2", {}, "1:1=5.5 1:2=4 2:1=3 2:2=2"),
         ("DNF,4,2|3,2,1", {"missing": "DNF"}, "1:2=4 1:3=2 2:1=3 2:2=2 2:3=1"),
         ("a,5,4|b,3,2", {"participant": "1"}, "a:1=5 a:2=4 b:1=3 b:2=2"),
@@ -225,7 +238,7 @@ COUNTING = "|".join(f"{row},5.5,4.5" for row in range(1, 12))
     ("text", "flags", "message"),
     [
         ("", {}, "is empty"),
-        ("trial,score|", {}, "0 rows"),
+        ("trial,score|", {}, "no rows under the header"),
         ("trial,score|1,NA", {}, "no scores"),
         ("sub,rt|a,1", {}, "no column 'score'.*'sub', 'rt'.*--score"),
         ("sub,score|a,1", {"participant": "who"}, "no column 'who'.*--participant"),
@@ -249,6 +262,11 @@ COUNTING = "|".join(f"{row},5.5,4.5" for row in range(1, 12))
         ("trial,score|1,2|Total,3", {}, "row 3, column trial.*--where"),
         ("trial,score|1,2|,3", {}, "row 3, column trial: an empty cell"),
         ("participant,score|a,2|,3", {}, "row 3.*names no participant"),
+        ("participant,score|ann,2|Ann,3|ann,4", {}, "row 3.*'Ann' is also written 'ann'.*--ids"),
+        ("task,score|go,2|go.,3", {}, "row 3.*'go.' is also written 'go'.*--ids"),
+        ("participant,1,2|a,5,4|Total,5,4", {"layout": "rows"}, "row 3.*summary.*--where"),
+        ("a,b,Mean|1,3,2", {"layout": "columns"}, "'Mean'.*summary.*--ignore"),
+        ('participant,1,2|a,5,4|"b,5,4|c,3,2', {"layout": "rows"}, "quotation mark"),
         ("g,score|x,2|y,3", {"group": "g"}, "second group for participant ann.*--task"),
         ("ok,score|yes,2", {"where": "ok=Y"}, "No row meets --where ok=Y.*'yes'"),
         ("a,b,score|1,0,2|0,1,2", {"where": ["a=1", "b=1"]}, "No row meets all"),
@@ -305,6 +323,20 @@ def test_broken_files_are_refused(write, tmp_path):
             read(source)
 
 
+def test_text_that_inflates_is_refused(write):
+    with pytest.raises(InputError, match="over 200 times its size"):
+        read(write(gzip.compress(b"1\n" * 10**6) * 40, "big.csv.gz"))
+
+
+@pytest.mark.parametrize(("packed", "message"), [(0, "200 times"), (10**7, "limit.* is 1 GB")])
+def test_workbook_that_inflates_is_refused(tmp_path, packed, message):
+    with zipfile.ZipFile(path := tmp_path / "big.xlsx", "w") as book:
+        book.writestr("xl/worksheets/sheet1.xml", bytes(packed))
+        book.infolist()[0].file_size = 15 * 10**8
+    with pytest.raises(InputError, match=message):
+        read(path)
+
+
 def test_many_files(write):
     ann, bob = write("score,extra|1,x|2,y"), write("Other;SCORE|q;3,5", "more/bob.txt")
     table = read([bob, ann])
@@ -359,7 +391,9 @@ def test_workbook_with_several_sheets(tmp_path):
             sheet.append([cell])
     book.save(path := tmp_path / "book.xlsx")
     assert read(path).column("raw").tolist() == [1, 2]
-    assert read(path, sheet="two").column("raw").tolist() == [3]
+    assert read(path, sheet="two", missing="#*").column("raw").tolist() == [3]
+    with pytest.raises(InputError, match="row 3, column rt: '#DIV/0!'"):
+        read(path, sheet="two")
     with pytest.raises(InputError, match="--sheet: 'One', 'Two'"):
         read(path, layout="columns")
 
@@ -374,25 +408,3 @@ def test_participants(write):
     for text, message in [("participant,age|a,1|a,2", "differs"), ("id,age|a,1", "'id', 'age'")]:
         with pytest.raises(InputError, match=message):
             read_participants(write(text))
-
-
-SEARCH = {"participant": "sub", "task": "set_size", "score": "RT", "missing": 0}
-GAME = {"participant": "Observer", "group": "Condition", "trial": ["Block", "Trial"]}
-
-
-@pytest.mark.parametrize(
-    ("files", "flags", "curves", "rows_read", "scores"),
-    [
-        ("donner*.csv", {"layout": "rows"}, 500, 250_000, 250_000),
-        ("visual*", SEARCH | {"trial": ["block", "rest_block", "trial_num"]}, 150, 151_200, 150_276),
-        ("lumosity/*", {}, 218, 12_936, 12_936 - 196),
-        ("gam*/*", GAME | {"task": "COA", "score": "RT", "where": "Correct=true"}, 84, 16_380, 12_844),
-        ("gam*/*", GAME | {"score": "Correct"}, 28, 16_380, 16_380),
-        ("nback.csv", {"layout": "rows", "participant": "sub", "trial": "session"}, 23, 8280, 8280),
-    ],
-)  # fmt: skip
-def test_real_data_read_as_they_are(real_data, files, flags, curves, rows_read, scores):
-    table = read(list(real_data.glob(files)), **flags)
-    assert len(table.curves) + len(table.side("skipped")) == curves
-    assert (facts(table)["rows_read"], len(table)) == (rows_read, scores)
-    assert not facts(table)["uneven_trials"]

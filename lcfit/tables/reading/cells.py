@@ -54,7 +54,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Labels:
-    """Row i is `names[codes[i]]`. Names are trimmed, distinct and sorted; the first is '', for blanks."""
+    """Row i is `names[codes[i]]`. Names are trimmed, distinct and sorted; blanks come first."""
 
     codes: Array
     names: pa.Array

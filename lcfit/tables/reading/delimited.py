@@ -15,47 +15,46 @@ from lcfit.tables.reading.header import HEAD_ROWS, Header, find_header
 from lcfit.tables.reading.sheet import Cells, Sheet
 
 # Among more candidates, a short Windows-1252 file is often taken for another code page.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _ENCODING_SAMPLE_BYTES = 1 << 23
 _DELIMITERS = ",;\t|"
-_DIALECT_SAMPLE_LINES, _DIALECT_SAMPLE_WIDTH = 5, 400
+_DIALECT_SAMPLE_LINES, _DIALECT_SAMPLE_CHARACTERS = 20, 1 << 12
 _BLOCK_BYTES = 1 << 22
 _MAX_CELL_BYTES = 1 << 21
 _BLOCK_BYTES_A_COLUMN = 1 << 15  # each block costs some time for each column
+_BLANKS = ["\t", *(" " * count for count in range(20))]
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
-def encoding_of(path: Path, flags: Input) -> str:
-    if flags.encoding:
-        return flags.encoding
-    with pa.input_stream(path) as stream:
-        sample = io.BufferedReader(stream).read(_ENCODING_SAMPLE_BYTES)
-    if sample.isascii() and b"\0" not in sample:
-        return "utf-8"
+def encoding_of(path: Path) -> str:
     import chardet
 
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
+    with pa.input_stream(path) as stream:
+        sample = io.BufferedReader(stream).read(_ENCODING_SAMPLE_BYTES)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         raise InputError(
             f"{path} is not text, Parquet or a workbook. Export it as CSV or, if it is text, give "
             "--encoding."
         )
-    return found
+    return found["encoding"].replace("ascii", "utf-8")  # which Arrow need not transcode
 
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    """Unpacked if the suffix is that of a compressed file, and without a byte-order mark."""
-    unmarked = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
-    return io.TextIOWrapper(pa.input_stream(path), unmarked)
+    """Unpacked if the suffix is .gz, and without a byte-order mark."""
+    return io.TextIOWrapper(pa.input_stream(path), "utf-8-sig" if encoding == "utf-8" else encoding)
 
 
 def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
     """Only the opening rows of a file in the long layout are read now."""
-    encoding = encoding_of(path, flags)
+    encoding = flags.encoding or encoding_of(path)
 
     def lines(first: int, last: int | None = None) -> Iterator[str]:
         with open_text(path, encoding) as text:
             yield from islice(text, first, last)
+
+    def body() -> Iterator[list[str]]:
+        return csv.reader(lines(skip), delimiter=delimiter, strict=True)
 
     opening = list(lines(0, HEAD_ROWS))
     delimiter = flags.delimiter or _delimiter_of(opening)
@@ -67,10 +66,11 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
     skip = numbered[header.start - 1][1] if header.start else 0
     bare = len(opening) == skip < HEAD_ROWS
     if flags.layout == "long":
-        widths = [_width(header, head[header.start :])]
+        width, ragged = _width(header, head[header.start :]), False
     else:
-        widths = [_fields(line, delimiter) for line in lines(skip)]
-    width = max([*widths, 0 if flags.layout == "long" else len(header.names)])
+        widths = set(map(len, body())) - {0}
+        width = max([*widths, len(header.names)])
+        ragged = widths != {width}
 
     def load(needed: Collection[int], repetitive: Collection[int]) -> Cells:
         # The outer columns tell a blank row from one with no score.
@@ -78,11 +78,11 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
         if bare:
             return Cells(0, lambda index: pa.chunked_array([], kinds[index]))
         parsing = _Parsing(str(path), delimiter, width, header.start)
-        if min(widths) < width:  # curves differ in length, but Arrow needs rows of one width
-            padded = io.BytesIO()
-            for line, own in zip(lines(skip), widths, strict=True):
-                padded.write((line.rstrip("\n") + delimiter * (width - own) + "\n").encode())
-            columns = parsing.read(pa.BufferReader(padded.getbuffer()), "utf-8", 0, kinds)
+        if ragged:  # curves differ in length, but Arrow needs rows of one width
+            padded = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+            writer = csv.writer(padded, delimiter=delimiter)
+            writer.writerows(row + [""] * (width - len(row)) for row in body())
+            columns = parsing.read(pa.BufferReader(padded.detach().getvalue()), "utf-8", 0, kinds)
         else:
             with pa.input_stream(path) as stream:
                 columns = parsing.read(stream, encoding, skip, kinds)
@@ -92,16 +92,12 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
 
 
 def _delimiter_of(lines: list[str]) -> str:
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
-    del lines[_DIALECT_SAMPLE_LINES:-_DIALECT_SAMPLE_LINES]
-    sample = "\n".join(line[:_DIALECT_SAMPLE_WIDTH].rstrip("\n") for line in lines)
-    candidates = [mark for mark in _DELIMITERS if mark in sample] or [","]
-    if len(candidates) == 1:  # the detector takes longer to import than such a file to read
-        return candidates[0]
     from clevercsv import Detector
 
-    dialect = Detector().detect(sample, delimiters=candidates)
-    return (dialect and dialect.delimiter) or candidates[0]
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    sample = "".join(lines[:_DIALECT_SAMPLE_LINES])[:_DIALECT_SAMPLE_CHARACTERS].replace("\0", "")
+    dialect = Detector().detect(sample, delimiters=list(_DELIMITERS))
+    return (dialect and dialect.delimiter) or ","  # a single column has none
 
 
 def _width(header: Header, rows: list[list[str]]) -> int:
@@ -113,12 +109,6 @@ def _width(header: Header, rows: list[list[str]]) -> int:
     if header.names and any("".join(row[shorter:]).strip() for row in [header.names, *rows]):
         return len(header.names)
     return len(rows[0])
-
-
-def _fields(line: str, delimiter: str) -> int:
-    if '"' in line:
-        return len(next(csv.reader([line], delimiter=delimiter)))
-    return line.count(delimiter) + 1
 
 
 class _Parsing:
@@ -151,7 +141,7 @@ class _Parsing:
                 arrow_csv.ConvertOptions(
                     column_types={str(index): kind for index, kind in kinds.items()},
                     include_columns=list(map(str, kinds)),
-                    null_values=["", " "],
+                    null_values=_BLANKS,
                     strings_can_be_null=True,
                 ),
             )

@@ -1,7 +1,9 @@
 """A file of any supported format, or an Arrow table, as a Sheet."""
 
 import csv
+import io
 import json
+import zipfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,14 +22,22 @@ from lcfit.tables.reading.sheet import Cells, Sheet
 from lcfit.tables.reading.where import listed
 from lcfit.tables.table import BATCH_ROWS, Table
 
-_COMPRESSED = (".gz", ".bz2", ".zst")
 _JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_BATCH_ROWS = 1 << 15
+_UNPACKED_SAMPLE_BYTES = 1 << 26
+_UNREADABLE = (
+    pa.ArrowInvalid,
+    pa.ArrowNotImplementedError,
+    OSError,
+    UnicodeError,
+    csv.Error,
+    zipfile.BadZipFile,
+)
 
 
 def _unpacked(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix in _COMPRESSED else path
+    return path.with_suffix("") if path.suffix == ".gz" else path
 
 
 def stem_of(path: Path) -> str:
@@ -46,6 +56,19 @@ def format_of(path: Path) -> str:
     return "json" if _unpacked(path).suffix.lower() in _JSON else "delimited"
 
 
+def unpacked_size(path: Path) -> int:
+    """In bytes. gzip states it only up to 4 GB, so a long file is judged by its opening."""
+    size = path.stat().st_size
+    if format_of(path) == "workbook" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    if path.suffix != ".gz":
+        return size
+    with pa.OSFile(str(path)) as packed:
+        stream = io.BufferedReader(pa.input_stream(packed, "gzip"))
+        return len(stream.read(_UNPACKED_SAMPLE_BYTES)) * size // max(packed.tell(), 1)
+
+
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
     """Turn what libraries raise for a bad file into a message."""
@@ -53,18 +76,14 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (
-        pa.ArrowInvalid,
-        pa.ArrowNotImplementedError,
-        OSError,
-        UnicodeError,
-        csv.Error,
-    ) as error:
+    except _UNREADABLE as error:
         cause = str(error).strip().rstrip(".")
         if isinstance(error, UnicodeError) or "UTF8" in cause:
             advice = "Give its encoding with --encoding, such as cp1252."
         elif isinstance(error, PermissionError):
             advice = "Check its permissions."
+        elif isinstance(error, csv.Error):
+            advice = "Look for a quotation mark that does not close its field."
         else:
             advice = "It may be cut short or damaged: copy or export it again."
         raise InputError(f"Cannot read {path} ({cause}). {advice}") from None
@@ -137,7 +156,7 @@ def _text(cell: Any, mark: str = ".") -> str:
     """A workbook's or JSON's value as it would be in a CSV file with this decimal mark."""
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", mark)
-    return "" if cell is None else str(cell)
+    return "" if cell is None else str(getattr(cell, "value", cell))  # as #DIV/0! has
 
 
 def _strings(cells: list[Any], flags: Input) -> pa.ChunkedArray:
@@ -153,17 +172,17 @@ def _workbook(path: Path, stem: str, flags: Input) -> Sheet:
             book = CalamineWorkbook.from_filelike(file)
         names = [n for n in book.sheet_names if folded(n) == folded(flags.sheet or n)]
         grids = {
-            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
             for n in names
         }
     except CalamineError as error:
         raise InputError(
-            f"{path} is not a workbook that can be read ({error}). Unpack it, or save it again "
-            "as xlsx or CSV."
+            f"{path} is not a workbook that can be read ({error}). Unpack it if it is an archive, "
+            "or save the cells that you need as xlsx or CSV."
         ) from None
-    heads = {
-        name: [list(map(_text, row)) for row in grid[:HEAD_ROWS]] for name, grid in grids.items()
-    }
+    heads = {n: [list(map(_text, row)) for row in grids[n][:HEAD_ROWS]] for n in names}
     filled = [n for n in names if any(map(is_value, chain.from_iterable(heads[n])))]
     named = [n for n in names if row_with_names(heads[n], flags) is not None]
     found = named or filled or names[:1]
@@ -187,7 +206,7 @@ def _workbook(path: Path, stem: str, flags: Input) -> Sheet:
 def _json(path: Path, stem: str, flags: Input) -> Sheet:
     """JSON Lines, or one array. Arrow's own reader refuses a key whose type varies, as with NA."""
     batches = []
-    with open_text(path, encoding_of(path, flags)) as text:
+    with open_text(path, flags.encoding or encoding_of(path)) as text:
         records = _records(text, path)
         while batch := list(islice(records, _JSON_BATCH_ROWS)):
             keys = dict.fromkeys(chain.from_iterable(batch))

@@ -22,6 +22,7 @@ Role = tuple[str, str]
 
 _REPETITIVE = ("participant", "task", "group", "where")
 _MIN_COUNTER_ROWS = 10  # a column that counts up for this long holds no scores
+_SMALL = 1000  # chunks with fewer cells are joined, as each costs time in every step
 
 log = logging.getLogger("lcfit")
 
@@ -149,9 +150,6 @@ def _stacked(columns: list[tuple[Part, int | None]], flag: str) -> Column:
             pa.concat_arrays(chunks[at : at + _SMALL]) for at in range(0, len(chunks), _SMALL)
         ]
     return Column(pa.chunked_array(chunks, arrays[0].type), place)
-
-
-_SMALL = 1000  # chunks with fewer cells are joined, as each costs time in every step
 
 
 def _parts(sheet: Sheet, flags: Input, several: bool) -> list[Part]:

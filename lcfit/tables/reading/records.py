@@ -18,7 +18,9 @@ from lcfit.tables.reading.where import conditions, matching
 
 ONLY_TASK = "all"
 TASK_JOINER = "/"
-MAX_ROWS = 2**31 - 1
+MAX_ROWS = 10**9  # so that int32 can number them
+
+_SUMMARY = r"^((grand )?totals?|sum|mean|average|avg|median|overall):?$"
 
 
 @dataclass
@@ -47,19 +49,20 @@ class Records:
 
 
 def read_records(rows: Rows, flags: Input) -> Records:
-    if not 0 < rows.size <= MAX_ROWS:
+    if not rows.size:
+        raise InputError("There are no rows under the header. Export the data again.")
+    if rows.size > MAX_ROWS:
         raise InputError(
-            f"The input has {rows.size:,} rows, but must have from 1 to {MAX_ROWS:,}. Check that "
-            "these are the right files."
+            f"The input has {rows.size:,} rows, and the limit is {MAX_ROWS:,}. Split it by task."
         )
     selected = _selected(rows, flags)
     raw, across = _scores(rows, selected, flags)
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
     used = selected & ~np.isnan(raw).reshape(rows.size, -1).all(axis=1)
-    who = _ids(rows.participants(), used, "participant")
-    groups = _groups(rows, who, used)
+    who = _ids(rows.participants(), used, "participant", flags)
+    groups = _groups(rows, who, used, flags)
     participants = who.names
-    tasks, curve = _curves(rows, who, used)
+    tasks, curve = _curves(rows, who, used, flags)
     del who
     counters, placed = {}, np.ones(rows.size, bool)
     for role in rows.roles("trial"):
@@ -140,20 +143,49 @@ def _scores(rows: Rows, selected: Array, flags: Input) -> tuple[Array, Array | N
     return matrix, narrowed(np.sort(across))
 
 
-def _ids(column: Column, used: Array, what: str) -> Labels:
+def _ids(column: Column, used: Array, what: str, flags: Input) -> Labels:
     ids = cells.labels(column)
     column.check(
         ids.blank() & used,
         f"names no {what}, but the row has a score. Fill it in, or leave such rows out with "
         "--where 'COL!='.",
     )
+    if flags.ids == "exact":
+        return ids
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(ids.names, "NFKC")), ".")
+    summary = cells.mask(pc.match_substring_regex(plain, _SUMMARY))
+    if what == "participant" and summary.any() and len(ids.names) > 2:
+        column.check(
+            summary[ids.codes] & used,
+            "looks like a summary of the participants. Leave it out with --where 'COL!=VALUE' (a "
+            "column with --ignore); if it is one of them, give --ids exact.",
+        )
+    return _respelled(ids, plain, column, used, flags.ids == "merge")
+
+
+def _respelled(ids: Labels, plain: pa.Array, column: Column, used: Array, merge: bool) -> Labels:
+    """Ids with one `plain` form, as Ann and ann have, take their commonest spelling if `merge`."""
+    if len(pc.unique(plain)) == len(plain):
+        return ids
+    kin = plain.dictionary_encode().indices.to_numpy()
+    counts = np.bincount(ids.codes[used], minlength=len(kin))
+    order = np.lexsort([-counts, kin])
+    usual = order[np.searchsorted(kin[order], kin)].astype(np.int32)
+    if merge:
+        return Labels(usual[ids.codes], ids.names)
+    odd = (usual != np.arange(len(kin)))[ids.codes] & used
+    column.check(
+        odd,
+        f"is also written {ids.names[usual[ids.codes[odd.argmax()]]].as_py()!r}. Give --ids merge "
+        "if they are the same, or --ids exact if they differ.",
+    )
     return ids
 
 
-def _groups(rows: Rows, who: Labels, used: Array) -> pa.Array | None:
+def _groups(rows: Rows, who: Labels, used: Array, flags: Input) -> pa.Array | None:
     for role in rows.roles("group"):
         column = rows.column(role)
-        group = _ids(column, used, "group")
+        group = _ids(column, used, "group", flags)
         of_person = np.zeros(len(who.names), np.int32)
         for known in (~group.blank() & ~used, used):
             of_person[who.codes[known]] = group.codes[known]
@@ -170,9 +202,9 @@ def _groups(rows: Rows, who: Labels, used: Array) -> pa.Array | None:
     return None
 
 
-def _curves(rows: Rows, who: Labels, used: Array) -> tuple[pa.Array, Array]:
+def _curves(rows: Rows, who: Labels, used: Array, flags: Input) -> tuple[pa.Array, Array]:
     """The tasks' names, and each row's curve. Several columns name a task together, as a/b."""
-    found = [_ids(rows.column(role), used, "task") for role in rows.roles("task")]
+    found = [_ids(rows.column(role), used, "task", flags) for role in rows.roles("task")]
     if not found:
         return pa.array([ONLY_TASK]), who.codes
     task = found[0]

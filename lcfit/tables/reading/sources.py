@@ -14,11 +14,14 @@ import pyarrow.parquet as pq
 
 from lcfit.errors import InputError
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.reading.formats import format_of, readable, stem_of
+from lcfit.tables.reading.formats import format_of, readable, stem_of, unpacked_size
 from lcfit.tables.table import Table, as_table
 
-MAX_FILE_BYTES = 16 * 10**9
-MAX_WORKBOOK_BYTES = 250 * 10**6  # a workbook is unpacked whole, into some 20 times its size
+# Both count bytes after unpacking. Each cell of a workbook becomes a Python object.
+MAX_FILE_BYTES = 8 * 10**9
+MAX_WORKBOOK_BYTES = 10**9
+# Scores pack to a tenth or so. What packs far better could be billions of rows in a small file.
+_MAX_INFLATION, _HARMLESS_BYTES = 200, 50 * 10**6
 
 _SCORE_KINDS = ("scores", "normalized", "clean")
 
@@ -46,7 +49,7 @@ def gather(scores: ScoresLike) -> Table | list[Source]:
     items = [_as_data(item) for item in (scores if several else [scores])]  # type: ignore[union-attr]
     if not items:
         raise InputError("No files were given. Name at least one.")
-    kinds = [_kind(item) for item in items]
+    kinds = [kind_of(item) for item in items]
     for item, kind in zip(items, kinds, strict=True):
         if kind in _SCORE_KINDS and len(items) == 1:
             return as_table(item)
@@ -75,17 +78,22 @@ def content_of(sources: list[Source]) -> str:
 def checked_file(path: Path) -> Path:
     """Refuse what is not a file, or is too large, before any of it is read."""
     with readable(path):
-        size = path.stat().st_size
-        if not path.is_file():
+        if path.exists() and not path.is_file():
             raise InputError(
                 f"{path} is not a file. Name the files in a folder, as in FOLDER/*.csv, and save "
                 "what comes from a pipe."
             )
+        size = unpacked_size(path)
         limit = MAX_WORKBOOK_BYTES if format_of(path) == "workbook" else MAX_FILE_BYTES
+    if size > max(_MAX_INFLATION * path.stat().st_size, _HARMLESS_BYTES):
+        raise InputError(
+            f"{path} unpacks to over {_MAX_INFLATION} times its size, which is the limit. If it "
+            "is the right file, save it as plain CSV."
+        )
     if size > limit:
         raise InputError(
-            f"{path} has {size / 1e6:,.0f} MB, and the limit for its format is {limit / 1e6:,.0f} "
-            "MB. Save only the columns needed, as Parquet, or split it by task."
+            f"{path} holds {size / 1e9:,.1f} GB, unpacked, and the limit for its format is "
+            f"{limit / 1e9:g} GB. Save only the columns needed, as Parquet, or split it by task."
         )
     return path
 
@@ -107,14 +115,12 @@ def _as_data(item: Any) -> Path | pa.Table | Table:
 
 
 def _name(item: Path | pa.Table | Table) -> str:
-    return (
-        item.name
-        if isinstance(item, Table)
-        else str(item if isinstance(item, Path) else "The table")
-    )
+    if isinstance(item, Table):
+        return item.name
+    return str(item) if isinstance(item, Path) else "The table"
 
 
-def _kind(item: Path | pa.Table | Table) -> str | None:
+def kind_of(item: Path | pa.Table | Table) -> str | None:
     """The kind of an lcfit table; None for anything else."""
     if isinstance(item, Table):
         return item.kind

@@ -20,6 +20,7 @@ _SPREADSHEET_DAYS_TO_1970 = 25_569
 _LIKELY_MICROSECONDS = (3.15e14, 4.11e15)
 _MAX_MICROSECONDS = 2.5e17  # the year 9999
 _MONTHS = 12
+_SAMPLE_CELLS = 200
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/. ]+(?P<second>\d\d?)[-/.]"
 _CLOCK = r":(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
 _NO_DATE = datetime(4, 1, 1)
@@ -60,6 +61,7 @@ def timestamps(column: Column, needed: Array, flags: Input) -> Array | None:
 def _from_iso(text: pa.ChunkedArray) -> Array | None:
     for kind in (TIME, pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
+            text.slice(0, _SAMPLE_CELLS).cast(kind)  # a cast that fails is slow in every cell
             return text.cast(kind).to_numpy()
     return None
 
