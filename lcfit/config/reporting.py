@@ -12,7 +12,7 @@ class Transitions(Section):
     """Describing transitions."""
 
     control_curves: Annotated[int, Field(ge=0, le=100_000)] = 1000
-    """Most curves in each control; a larger study is sampled. 0 turns the controls off."""
+    """Most curves in the smooth control, and twice the most in the shuffled one. 0: no controls."""
 
 
 class Report(Section):

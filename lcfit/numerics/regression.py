@@ -23,7 +23,7 @@ class Coefficient(NamedTuple):
     low: float | None = None
     high: float | None = None
     t: float | None = None
-    df: int | None = None
+    df: float | None = None
     log10_p: float | None = None
     reason: str | None = None
 
@@ -33,8 +33,9 @@ def regress(
 ) -> list[Coefficient]:
     """The intercept, then a coefficient for each column of `design` (rows × terms).
 
-    Where a `person` has several rows, errors are cluster-robust (CR1, with people - 1 degrees of
-    freedom). Each value of `absorbed` gets its own intercept, and the one given is their mean.
+    Where a `person` has several rows, errors are cluster-robust (CR1), and p-values and intervals
+    allow for their being too small and unsteady with few people. Each value of `absorbed` gets its
+    own intercept, and the one given is their mean.
     """
     people, person = np.unique(person, return_inverse=True)
     clustered = len(people) < len(outcome)
@@ -47,7 +48,6 @@ def regress(
     terms, outcome = data[:, :-1], data[:, -1]
     used = _independent(terms)
     residual_df = len(outcome) - len(used) - (len(counts) - 1)
-    df = len(people) - 1 if clustered else residual_df
     if residual_df < 1 or len(people) <= len(used):
         return [Coefficient(reason="too few people for this many terms")] * len(support)
 
@@ -58,22 +58,40 @@ def regress(
     if np.linalg.norm(residuals) <= _ALIASED * np.linalg.norm(outcome):
         return [Coefficient(reason="the outcome has no variation left to test")] * len(support)
     if clustered:
-        correction = len(people) / df * (len(outcome) - 1) / residual_df
-        variances = correction * (_totals(influence * residuals[:, None], person) ** 2).sum(axis=0)
+        correction = len(people) / (len(people) - 1) * (len(outcome) - 1)
+        sandwich = (_totals(influence * residuals[:, None], person) ** 2).sum(axis=0)
+        variances = correction / residual_df * sandwich
+        biases, dfs = np.transpose([_sandwich_spread(own, basis, person) for own in influence.T])
+        biases *= correction / (len(outcome) - len(used))
     else:
-        variances = residuals @ residuals / df * (influence**2).sum(axis=0)
+        variances = residuals @ residuals / residual_df * (influence**2).sum(axis=0)
+        biases, dfs = np.ones(len(used)), np.full(len(used), float(residual_df))
 
     found = [Coefficient(reason="constant, or fixed by the other terms")] * len(support)
-    for term, estimate, variance in zip(used, estimates.tolist(), variances, strict=True):
-        if clustered and support[term] < _FEWEST_CLUSTERS:
+    rows = np.column_stack([estimates, variances, biases, dfs]).tolist()
+    for term, (estimate, variance, bias, df) in zip(used, rows, strict=True):
+        if clustered and (support[term] < _FEWEST_CLUSTERS or not variance):
             found[term] = Coefficient(estimate, reason="too few people for a standard error")
             continue
-        error = math.sqrt(variance)
-        reach, ratio = float(special.stdtrit(df, 0.975)) * error, estimate / error
-        found[term] = Coefficient(
-            estimate, error, estimate - reach, estimate + reach, ratio, df, t_log10_p(ratio, df)
-        )
+        error, unbiased = math.sqrt(variance), math.sqrt(variance / bias)
+        reach = float(special.stdtrit(df, 0.975)) * unbiased
+        interval, log10_p = (estimate - reach, estimate + reach), t_log10_p(estimate / unbiased, df)
+        found[term] = Coefficient(estimate, error, *interval, estimate / error, df, log10_p)
     return found
+
+
+def _sandwich_spread(influence: Array, basis: Array, person: Array) -> tuple[float, float]:
+    """Under equal, independent errors: the mean of one term's clustered variance over its true
+    variance, and its Satterthwaite degrees of freedom.
+
+    The clustered variance is a quadratic form in the errors, with the eigenvalues of the
+    people × people matrix diag(own) - shared @ shared.T.
+    """
+    own, shared = np.bincount(person, influence**2), _totals(influence[:, None] * basis, person)
+    overlap = (shared**2).sum(axis=1)
+    trace = own.sum() - overlap.sum()
+    squares = own @ own - 2 * own @ overlap + ((shared.T @ shared) ** 2).sum()
+    return trace / own.sum(), trace**2 / squares
 
 
 class Line(NamedTuple):

@@ -11,6 +11,7 @@ from lcfit.reporting.section import Section
 from lcfit.reporting.style import render
 
 _MOST_ROWS = 400
+_SCROLL_ROWS = 48
 
 
 def build_page(
@@ -21,7 +22,9 @@ def build_page(
 ) -> tuple[str, dict[str, bytes]]:
     """The page, and the content of each figure's file by its name."""
     charts = [chart for section in sections for chart in section.charts]
-    drawn = {chart.name: render(chart.draw, "svg", figure_format) for chart in charts}
+    drawn = {
+        chart.name: render(chart.draw, "svg", figure_format, name=chart.name) for chart in charts
+    }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("lcfit.reporting"),
         autoescape=True,
@@ -35,6 +38,7 @@ def build_page(
         lookup=lookup,
         stamp=stamp,
         most_rows=_MOST_ROWS,
+        scroll_rows=_SCROLL_ROWS,
         version=__version__,
     )
     return page, {name: files[figure_format] for name, files in drawn.items()}

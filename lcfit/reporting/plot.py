@@ -26,8 +26,9 @@ from lcfit.tables.table import TableLike, as_table
 MAX_CURVES = 60
 FORMATS = ("png", "svg", "pdf")
 
-_SAMPLE = 12
 MOST_VECTOR_POINTS = 1500
+
+_SAMPLE = 12
 
 
 def plot(
@@ -79,9 +80,9 @@ def _named(study: Study, column: str, names: Sequence[str]) -> Array:
     return pc.is_in(ids, pa.array(names or known)).to_numpy()
 
 
-def draw_traces(curves: Sequence[Trace], name_tasks: bool, columns: int = 3) -> Figure:
+def draw_traces(curves: Sequence[Trace], name_tasks: bool) -> Figure:
     """A panel for each curve."""
-    figure, grid = style.panels(len(curves), 2 if len(curves) == 4 else columns, 2.3)
+    figure, grid = style.panels(len(curves), 2 if len(curves) == 4 else 3, 2.3)
     key: dict[str, Artist] = {}
     for axes, trace in zip(grid, curves, strict=True):
         for name, shown, look in (
@@ -97,13 +98,11 @@ def draw_traces(curves: Sequence[Trace], name_tasks: bool, columns: int = 3) -> 
             axes.plot(trial, fitted, color=style.PALETTE[index % 4], linewidth=2)
             key["fitted piece"] = Line2D([], [], color=style.PALETTE[0], linewidth=2)
         for low, high in trace.intervals:
-            band = axes.axvspan(
-                low, high, color=style.PALETTE[4], alpha=0.25, linewidth=1, zorder=0
-            )
+            band = axes.axvspan(low, high, color=style.PALETTE[4], alpha=0.2, linewidth=1, zorder=0)
             key["95% interval of a transition"] = band
-        place = filter(None, [trace.task if name_tasks else None, trace.group])
+        who = trace.participant + (f" ({trace.group})" if trace.group else "")
         fit = counted(len(trace.pieces), "piece") if trace.pieces else "not fitted"
-        title = f"{style.label(trace.participant)}\n{style.label(', '.join([*place, fit]))}"
+        title = f"{style.label(who)}\n" + (f"{style.label(trace.task)}, " * name_tasks) + fit
         axes.set(title=title, xlabel="Trial", ylabel=f"{trace.scale.capitalize()} score")
     style.legend(figure, key, 5 if len(curves) > 1 else 2)
     return figure

@@ -8,7 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from lcfit.config import SettingsLike
+from lcfit.errors import InputError
 from lcfit.parallel import Workers
+from lcfit.reporting.files import beside, report_files
 from lcfit.stages.findings.inputs import Inputs, sort_inputs
 from lcfit.tables.atomic import Writer, write_atomically
 from lcfit.tables.provenance import Provenance
@@ -17,7 +19,7 @@ from lcfit.tables.reading.sources import checked_file
 from lcfit.tables.table import Table, TableLike
 
 # A page opens with its fingerprint and the ends of its files' names.
-_STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w+)((?: \w+\.(?:parquet|svg|pdf))*)">')
+_STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w[\w. ]*)">')
 _STAMP_BYTES = 8192
 
 
@@ -39,6 +41,8 @@ def report(
     from lcfit.stages.findings.gather import gather
 
     output = Path(output)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page. End {output} in .html.")
     inputs = sort_inputs(_listed(tables), settings, workers or Workers())
     provenance = _provenance(inputs, participants)
     people = None if participants is None else read_participants(participants, inputs.settings)
@@ -56,8 +60,8 @@ def report(
     writers += [partial(Path.write_bytes, data=data) for data in [*figures.values(), page.encode()]]
 
     read = [*inputs.paths, *([Path(participants)] if participants else [])]
-    paths = [*_beside(output, names), output]
-    write_atomically(dict(zip(paths, writers, strict=True)), _stamp(output)[1], read)
+    paths = [*(beside(output, name) for name in names), output]
+    write_atomically(dict(zip(paths, writers, strict=True)), report_files(output), read)
     return output
 
 
@@ -67,10 +71,19 @@ def report_is_current(
     settings: SettingsLike = None,
     participants: str | Path | None = None,
 ) -> bool:
-    """Whether `output` was made from just these inputs, and all its files are still there."""
-    fingerprint, files = _stamp(Path(output))
+    """Whether `output` was made from just these inputs, and has just its own files beside it."""
+    output = Path(output)
+    if not output.is_file():
+        return False
+    with output.open("rb") as page:
+        stamp = _STAMP.search(page.read(_STAMP_BYTES))
+    if stamp is None:
+        return False
     wanted = _provenance(sort_inputs(_listed(tables), settings, Workers()), participants)
-    return fingerprint == wanted.fingerprint and all(path.is_file() for path in files)
+    (fingerprint, *names), files = stamp[1].decode().split(), report_files(output)
+    fingerprints = {fingerprint, *(made.fingerprint for made in files.values() if made)}
+    listed = {beside(output, name) for name in names}
+    return fingerprints == {wanted.fingerprint} and files.keys() == listed
 
 
 def _listed(tables: Sequence[TableLike] | TableLike) -> list[TableLike]:
@@ -86,16 +99,3 @@ def _provenance(inputs: Inputs, participants: str | Path | None) -> Provenance:
         digest.update(checked_file(Path(participants)).read_bytes())
     made = [table.provenance for table in reversed(inputs.all_tables)]  # the main model's win
     return Provenance.derive("report", inputs.settings, made, digest.hexdigest())
-
-
-def _stamp(output: Path) -> tuple[str | None, list[Path]]:
-    """The fingerprint and files of the report that is at `output` now, if one is."""
-    if not output.is_file():
-        return None, []
-    with output.open("rb") as page:
-        found = _STAMP.search(page.read(_STAMP_BYTES))
-    return (found[1].decode(), _beside(output, found[2].decode().split())) if found else (None, [])
-
-
-def _beside(output: Path, names: list[str]) -> list[Path]:
-    return [output.with_name(f"{output.stem}.{name}") for name in names]

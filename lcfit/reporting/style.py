@@ -13,6 +13,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from lcfit.reporting.files import figure_mark
+
 Drawing = Callable[[], Figure]
 
 # Okabe and Ito's palette, which all common kinds of colour blindness can tell apart.
@@ -45,16 +47,22 @@ _STYLE: dict[str, Any] = {
 _NO_DATE: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def render(draw: Drawing, *formats: str) -> dict[str, bytes]:
-    """Call `draw` in lcfit's style, and give its figure in each format (svg, pdf or png)."""
+def render(draw: Drawing, *formats: str, name: str = "") -> dict[str, bytes]:
+    """Call `draw` in lcfit's style, and give its figure in each format (svg, pdf or png).
+
+    A report's figure has a `name`, which its file records.
+    """
     files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw()
-        for name in dict.fromkeys(formats):
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=name, metadata=_NO_DATE.get(name))
-            files[name] = buffer.getvalue()
+        if layout := figure.get_layout_engine():  # once: savefig would rehearse each drawing
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        for form in dict.fromkeys(formats):
+            buffer, mark = io.BytesIO(), {"Creator": figure_mark(name)} if name else {}
+            figure.savefig(buffer, format=form, metadata=_NO_DATE.get(form, {}) | mark)
+            files[form] = buffer.getvalue()
     return files
 
 

@@ -19,7 +19,11 @@ def fixed(value: float | None, decimals: int = 2) -> str:
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
-    return MISSING if share is None else f"{fixed(100 * share, decimals)}%"
+    """Only none is 0%, and only all is 100%."""
+    if share is None:
+        return MISSING
+    text = fixed(100 * share, decimals)
+    return ({"0": "<1", "100": ">99"}.get(text, text) if 1e-9 < share < 1 - 1e-9 else text) + "%"
 
 
 def p_value(log10_p: float | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lcfit.numerics.ragged import Array
-from lcfit.stages.study import Study
+from lcfit.stages.study import Study, to_unit
 from lcfit.stages.summaries import Measure, Row, Unavailable
 
 PAUSE = "pause of over an hour"
@@ -18,11 +18,12 @@ _NOT_COUNTERS = {
 
 
 def breaks(study: Study) -> Iterator[Row]:
-    """For each kind of break: the share of scores that follow one, the share of transitions that
-    do, and the mean change in performance across one, in the study's unit."""
+    """For each kind of break: the shares of scores and of transitions that follow one, and the
+    mean change in performance across one, in the study's unit and in noise SDs."""
     study.splittable()
     series, later = study.series, study.pieces[study.pieces["piece"] > 1]
     count, found = len(series), False
+    sigma = study.per_curve("noise_sigma")
     transitions = np.bincount(later["curve"], minlength=count)
     for name, follows in _kinds(study):
         follows[series.offsets[:-1][series.lengths > 0]] = False
@@ -32,14 +33,15 @@ def breaks(study: Study) -> Iterator[Row]:
         found, at = True, np.flatnonzero(follows)
         owner = np.searchsorted(series.offsets, at, side="right") - 1
         seen = np.bincount(owner, minlength=count)
-        change = np.bincount(owner, series.values[at] - series.values[at - 1], count)
+        change = study.signs * np.bincount(owner, series.values[at] - series.values[at - 1], count)
         coincide = follows[series.offsets[later["curve"]] + later["start"]]
         measures = {
             "share_of_scores": Measure(seen, (series.lengths - 1) * (study.most_pieces > 1), True),
             "share_of_transitions": Measure(
                 np.bincount(later["curve"], coincide, count), transitions, True
             ),
-            "change": Measure(change * study.signs * study.to_unit, seen),
+            "change": Measure(change * study.to_unit, seen),
+            "change_in_sigmas": Measure(change * to_unit("noise SDs", sigma), seen),
         }
         yield from study.strata.estimates(measures, labels={"kind": name})
     if not found:

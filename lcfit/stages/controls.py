@@ -11,10 +11,10 @@ from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.variance import steps
 from lcfit.parallel import Workers
-from lcfit.stages.fit import fit
-from lcfit.stages.select import select
+from lcfit.stages.fit import search_curves
+from lcfit.stages.scores import Kept
+from lcfit.stages.select import Selection
 from lcfit.stages.study import Study
-from lcfit.stages.summaries import Unavailable
 from lcfit.tables.reading import read_scores
 
 NOISE_BLOCK = 10
@@ -23,8 +23,8 @@ MAX_LENGTH = 2000
 """A control curve is cut here: the search's cost grows with the square of the length."""
 
 _FULL_SIZE_LENGTH = 500  # longer curves make for a smaller control...
-_FEWEST_LONG = 0.06  # ...down to this share of transitions.control_curves
-_FEWEST_SMALL = 0.2  # a small study is repeated up to this share
+_FEWEST_LONG = 0.06  # ...down to this share of its full size
+_FEWEST_SMALL = 0.5  # a small study is repeated up to this share
 
 
 class Sample(NamedTuple):
@@ -36,19 +36,19 @@ class Sample(NamedTuple):
     repeat: Array
 
 
-def draw_sample(study: Study, random: np.random.Generator) -> Sample:
-    """Equally many curves from each task and group, so that each has a usable control."""
-    most, eligible = study.settings.transitions.control_curves, study.splittable()
-    if not most:
-        raise Unavailable("transitions.control_curves is 0")
+def draw_sample(study: Study, most: int, random: np.random.Generator) -> Sample:
+    """Up to about `most` curves: equally many from each task and group, to give each a control.
+
+    Where there are more tasks and groups than that, a random few of them give one curve each.
+    """
+    eligible = study.splittable()
     cost = np.mean((np.minimum(study.lengths[eligible], MAX_LENGTH) / _FULL_SIZE_LENGTH) ** 2)
     affordable = most * np.clip(1 / cost, _FEWEST_LONG, 1)
-    wanted = min(max(len(eligible), most * _FEWEST_SMALL), affordable)
+    wanted = math.ceil(min(max(len(eligible), most * _FEWEST_SMALL), affordable))
     shuffled = eligible[np.lexsort([random.random(len(eligible)), study.strata.cell[eligible]])]
-    cells, firsts, sizes = np.unique(
-        study.strata.cell[shuffled], return_index=True, return_counts=True
-    )
-    each = math.ceil(wanted / len(cells))
+    _, firsts, sizes = np.unique(study.strata.cell[shuffled], return_index=True, return_counts=True)
+    cells = random.permutation(len(sizes))[:wanted]
+    firsts, sizes, each = firsts[cells], sizes[cells], math.ceil(wanted / len(cells))
     repeat, member = np.divmod(np.arange(each), sizes[:, None])
     curve, repeat = shuffled[firsts[:, None] + member].ravel(), repeat.ravel()
     order = np.lexsort([curve, repeat, study.strata.task[curve]])
@@ -128,5 +128,6 @@ def refit(study: Study, sample: Sample, series: Ragged, workers: Workers) -> Arr
         }
     )
     scores = read_scores(pa.table(data), settings)
-    chosen = select(scores, fit(scores, settings, workers), settings, workers)
-    return Study(scores, chosen, settings).pieces
+    kept = Kept(scores, settings)
+    fits = search_curves(kept.series(), settings, workers, "control")
+    return Selection(kept, fits, workers.local()).choice.pieces

@@ -7,6 +7,7 @@ import numpy as np
 
 from lcfit.config import Settings
 from lcfit.numerics.models import MODELS, PIECE, Model
+from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.ragged import Array, Ragged, ranges
 from lcfit.numerics.search import most_pieces
 from lcfit.numerics.windows import fit_windows
@@ -59,6 +60,11 @@ class Study:
         return self.kept.series()
 
     @cached_property
+    def own_noise(self) -> Array:
+        """σ², from the curve's own second differences."""
+        return curve_noise(self.series)
+
+    @cached_property
     def signs(self) -> Array:
         """1 where a higher fitted value is better, else -1."""
         return self.kept.signs()
@@ -71,14 +77,16 @@ class Study:
         return read_pieces(self.table, ids)
 
     @cached_property
+    def durations(self) -> Array:
+        """For each piece, its last t: its number of scores or, by trial, the trials it spans."""
+        if self.settings.fit.time == "trial":
+            return self.table.column("last_trial") - self.table.column("first_trial") + 1
+        return self.pieces["stop"] - self.pieces["start"]
+
+    @cached_property
     def n_pieces(self) -> Array:
         """0 for a curve that was not fitted."""
         return np.bincount(self.pieces["curve"], minlength=len(self.curves))
-
-    @cached_property
-    def fitted(self) -> Array:
-        """The indices of the curves that were fitted."""
-        return np.flatnonzero(self.n_pieces)
 
     @cached_property
     def lengths(self) -> Array:

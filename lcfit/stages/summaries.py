@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcfit.numerics.estimates import ratio
+from lcfit.numerics.estimates import Estimate, difference, ratio
 from lcfit.numerics.ragged import Array
 from lcfit.tables.curves import Curves
 
@@ -48,7 +48,7 @@ def _tidy(rows: list[Row]) -> pa.Table:
         raise Unavailable("there are too few scores")
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
-        cells = [row.get(name) for row in rows]
+        cells: list[Any] = [row.get(name) for row in rows]
         if isinstance(cells[0], np.ndarray):
             sizes = [np.size(cell) for cell in cells]
             columns[name] = pa.array(np.concatenate(cells), from_pandas=True)
@@ -60,6 +60,12 @@ def _tidy(rows: list[Row]) -> pa.Table:
         row = np.repeat(np.arange(len(rows)), sizes)
         columns = {k: v.take(row) if len(v) == len(rows) else v for k, v in columns.items()}
     return pa.table(columns)
+
+
+def gap_between(first: Row, second: Row) -> Row:
+    """The `value`, `low` and `high` of one row's estimate less another's, from other curves."""
+    pair = (Estimate(row["value"], row["low"], row["high"]) for row in (first, second))
+    return difference(*pair)._asdict()
 
 
 class Measure(NamedTuple):

@@ -15,7 +15,7 @@ from lcfit.stages import controls
 from lcfit.stages.breaks import breaks
 from lcfit.stages.scores import open_scores, skipped
 from lcfit.stages.study import Study
-from lcfit.stages.summaries import Measure, Row, Summaries, Unavailable
+from lcfit.stages.summaries import Measure, Row, Summaries, Unavailable, gap_between
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.reading import ScoresLike
 from lcfit.tables.table import Table, TableLike, as_table
@@ -154,17 +154,22 @@ class _Controls:
     study: Study
     workers: Workers
 
+    @property
+    def size(self) -> int:
+        return self.study.settings.transitions.control_curves
+
     @cached_property
     def smooth(self) -> _Arm:
-        return self._arm(controls.smooth_curves, 0)
+        return self._arm(controls.smooth_curves, self.size, 0)
 
     @cached_property
     def shuffled(self) -> _Arm:
-        return self._arm(controls.shuffled_curves, 1)
+        # Its curves are far more often split, so fewer give as many transitions.
+        return self._arm(controls.shuffled_curves, (self.size + 1) // 2, 1)
 
-    def _arm(self, simulate: Callable[..., Ragged], stream: int) -> _Arm:
+    def _arm(self, simulate: Callable[..., Ragged], most: int, stream: int) -> _Arm:
         random = np.random.default_rng([self.study.settings.seed, stream])
-        sample = controls.draw_sample(self.study, random)
+        sample = controls.draw_sample(self.study, most, random)
         series = simulate(self.study, sample.curve, random)
         pieces = controls.refit(self.study, sample, series, self.workers)
         return _Arm(self.study, series, pieces, sample.curve, sample.weight)
@@ -190,31 +195,36 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
         "trials_to_surpass": changes["trials_to_surpass"].cast(pa.int64()),
         "gap_days": days(first - 1, first),
         "span_days": days(first - _SPAN_RADIUS, first + _SPAN_RADIUS - 1),
-        "trials_before": lengths[later - 1],
-        "trials_after": lengths[later],
+        "trials_before": study.durations[later - 1],
+        "trials_after": study.durations[later],
         "noise_sigma": study.per_curve("noise_sigma")[observed.owner],
     }
     durations = {
         "n_pieces": pieces["n_pieces"],
         "piece": pieces["piece"],
-        "trials": lengths,
+        "trials": study.durations,
         "days": days(observed.firsts, observed.firsts + lengths - 1),
     }
-    return study.curves.table(observed.owner, columns), study.curves.table(
-        pieces["curve"], durations
-    )
+    table = study.curves.table
+    return table(observed.owner, columns), table(pieces["curve"], durations)
 
 
 def _headlines(observed: _Arm, arms: _Controls) -> Iterator[Row]:
-    """The three headline shares, in the study and among smooth curves."""
-    study = observed.study
-    study.splittable()
-    yield from study.strata.estimates(observed.headlines(), labels={"source": "observed"})
-    if study.settings.transitions.control_curves:
-        sample = arms.smooth.curve, arms.smooth.weight
-        yield from study.strata.estimates(
-            arms.smooth.headlines(), sample, labels={"source": "smooth"}
-        )
+    """The three headline shares in the study and among smooth curves, and their differences."""
+    strata = observed.study.strata
+    observed.study.splittable()
+
+    def key(row: Row) -> tuple:
+        return row["task"], row.get("group"), row["measure"]
+
+    real = list(strata.estimates(observed.headlines(), labels={"source": "observed"}))
+    yield from real
+    if arms.size:
+        by_key, sample = {key(row): row for row in real}, (arms.smooth.curve, arms.smooth.weight)
+        for row in strata.estimates(arms.smooth.headlines(), sample, labels={"source": "smooth"}):
+            yield row
+            if own := by_key.get(key(row)):
+                yield row | gap_between(own, row) | {"source": "difference", "n": None}
 
 
 def _profile(observed: _Arm, arms: _Controls, spans: Array) -> Iterator[Row]:
@@ -225,12 +235,13 @@ def _profile(observed: _Arm, arms: _Controls, spans: Array) -> Iterator[Row]:
     subsets = {None: np.ones(len(spans), bool)} | _quartiles(spans)
     real = observed.excess(list(subsets.values()), radius)
     if not any(counts[0] for _, counts in real.values()):
-        raise Unavailable(
-            "no other curve of the task is free of transitions at the same position, to compare with"
+        raise Unavailable("no other curve of the task is free of transitions at the same position")
+    shuffled = smooth = dict[tuple, tuple[Array, Array]]()
+    if arms.size:
+        shuffled, smooth = (
+            arm.excess([np.ones(len(arm.later), bool)], radius)
+            for arm in (arms.shuffled, arms.smooth)
         )
-    shuffled, smooth = (
-        arm.excess([np.ones(len(arm.later), bool)], radius) for arm in (arms.shuffled, arms.smooth)
-    )
     nothing = np.full((1, 2 * radius), np.nan), None
     for ids, (means, counts) in real.items():
         control = shuffled.get(ids, nothing)[0][0]

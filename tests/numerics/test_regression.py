@@ -26,7 +26,21 @@ def test_regress_agrees_with_statsmodels(repeats):
         for c in regress(design, outcome, person, task)
     ]
     wanted = np.column_stack([expected.params, expected.bse, expected.conf_int(), expected.pvalues])
-    np.testing.assert_allclose(found[1:], wanted[1:4], rtol=1e-8)
+    found, wanted = np.array(found[1:]), wanted[1:4]
+    exact = slice(2 if repeats > 1 else None)  # clustered tests are corrected for few people
+    np.testing.assert_allclose(found[:, exact], wanted[:, exact], rtol=1e-8)
+    widening = (found[:, 3] - found[:, 2]) / (wanted[:, 3] - wanted[:, 2])
+    assert np.all((widening > 1 - 1e-8) & (widening < 1.15))
+
+
+def test_clustered_tests_hold_their_level_with_few_people():
+    random, person, alarms = np.random.default_rng(0), np.tile(np.arange(16), 3), []
+    for _ in range(600):
+        male, age = np.arange(16) < 7, random.normal(size=16)
+        design = np.column_stack([male, age * male, age * ~male])[person]
+        outcome = random.normal(size=16)[person] + random.normal(size=48)
+        alarms.append([10**c.log10_p < 0.05 for c in regress(design, outcome, person)[1:]])
+    assert 0.02 < np.mean(alarms) < 0.065
 
 
 def test_what_cannot_be_estimated_has_a_reason():

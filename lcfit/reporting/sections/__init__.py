@@ -20,7 +20,7 @@ from lcfit.stages.findings.inputs import Inputs
 from lcfit.stages.findings.traces import Trace, by_chance, examples, traces
 from lcfit.stages.summaries import Summaries, Unavailable
 
-_EXAMPLES = 8
+_EXAMPLES = 6
 
 
 def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, Any] | None]:

@@ -11,15 +11,16 @@ def data_section(view: View) -> Section:
     if sentences := _cleaning(view):
         section.paragraph(*sentences)
     if whole := view.overall("sizes"):
+        left_out = sum(row["curves"] for row in view.rows("skipped_curves"))
         groups = view.inputs.strata.all_groups
-        lengths = f"{number(whole['shortest'])} to {number(whole['longest'])}"
+        lengths = " to ".join(dict.fromkeys(number(whole[end]) for end in ("shortest", "longest")))
         section.findings.append(
             f"{counted(whole['participants'], 'learner')}"
             + (f" in {len(groups):,} groups" if len(groups) > 1 else "")
             + f" gave {counted(whole['curves'], 'curve')}"
             + (f" in {len(view.tasks):,} tasks," if len(view.tasks) > 1 else "")
-            + f" of {number(whole['longest']) if whole['shortest'] == whole['longest'] else lengths}"
-            + " usable scores."
+            + f" of {lengths} usable scores."
+            + (f" {counted(left_out, 'curve')} could not be fitted." if left_out else "")
         )
         names = {
             "participants": "People",
@@ -36,7 +37,7 @@ def data_section(view: View) -> Section:
         view.table(section, caption, list(names.values()), rows)
     if skipped := view.rows("skipped_curves"):
         section.table(
-            "Curves that were left out. The table STEM.skipped.parquet beside each table names them.",
+            "Curves that were left out. STEM.skipped.parquet, beside each table, names them.",
             ["From table", "Reason", "Curves"],
             ([row["table"], row["reason"], number(row["curves"])] for row in skipped),
             labels=2,
@@ -47,16 +48,17 @@ def data_section(view: View) -> Section:
 def _reading(view: View) -> list[str]:
     facts, given = view.inputs.facts["scores"], view.settings.input
     better = given.better or view.inputs.facts.get("normalized", {}).get("better")
+    row = "row" if given.layout == "long" else "cell"
     sentences = [
-        f"lcfit read {counted(facts['rows_read'], 'row')} from {counted(facts['files'], 'file')}, "
+        f"lcfit read {counted(facts['rows_read'], row)} from {counted(facts['files'], 'file')}, "
         f"and found {counted(facts['scores'], 'score')}.",
         f"The measure is “{facts['score_column']}”" + (f"; {better} is better." if better else "."),
     ]
     if facts["rows_filtered"]:
         rule = listed(given.where)
-        sentences.append(f"The filter {rule} left out {counted(facts['rows_filtered'], 'row')}.")
+        sentences.append(f"The filter {rule} left out {counted(facts['rows_filtered'], row)}.")
     if facts["rows_missing"]:
-        sentences.append(f"It skipped {counted(facts['rows_missing'], 'row')} with no score.")
+        sentences.append(f"It skipped {counted(facts['rows_missing'], row)} with no score.")
     return sentences
 
 

@@ -7,13 +7,14 @@ from matplotlib.ticker import PercentFormatter
 
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import View
+from lcfit.reporting.sections.view import FORMULAS, View
 from lcfit.reporting.wording import counted, number
 from lcfit.stages.findings.changes import FEWEST
 
 _PARAMETERS = {
+    "end_level": "Level at the piece's end",
     "u": "Asymptote u",
-    "a": "Slope a",
+    "asinh(a)": "Slope, asinh a",
     "log10(-c)": "Power, log₁₀(−c)",
     "log10(d)": "Delay, log₁₀ d",
     "log10(r)": "Rate, log₁₀ r",
@@ -50,30 +51,34 @@ def _durations(view: View, section: Section) -> None:
     if view.has("duration_changes", section, "Distributions of durations"):
         section.figure(
             "durations",
-            f"Durations of the first piece in {counted(trials['curves'], 'curve')} with several, and "
-            "(last panel) each later piece's length less that of the one before, where there are "
-            f"{FEWEST} or more. No piece is shorter than {view.settings.fit.min_window} trials, and "
+            f"Durations of the first piece in {counted(trials['curves'], 'curve')} with several, "
+            "and (last panel) each later piece's length less that of the one before, where there "
+            f"are {FEWEST} or more. No piece has under {view.settings.fit.min_window} scores, and "
             f"a curve's last piece ends only because the data do.{view.shown_note}",
             partial(_draw_durations, view, ["trials", "days"] if days else ["trials"]),
         )
 
 
 def _draw_durations(view: View, units: list[str]) -> Figure:
-    figure, (*firsts, changes) = style.panels(len(units) + 1)
-    lines = [*view.lines()] if len(view.tasks) > 1 else []
-    key = {}
-    for text, colour, where in [*lines, *[("all tasks", style.INK, {})]]:
+    sets = [[*view.lines()] if len(view.tasks) > 1 else []]
+    if view.groups:
+        sets = [*filter(None, sets), [*view.lines(by_group=True)]]
+    width = len(units) + 1
+    figure, grid = style.panels(width * len(sets), width)
+    for at, lines in enumerate(sets):
+        *firsts, changes = grid[at * width : (at + 1) * width]
+        for text, colour, where in [*lines, ("all curves", style.INK, {})]:
+            for axes, unit in zip(firsts, units, strict=True):
+                if len((part := view.columns("first_pieces", unit=unit, **where))["duration"]):
+                    axes.plot(part["duration"], part["quantile"], color=colour, label=text)
+            part = view.columns("duration_changes", **where)
+            changes.plot(part["change"], part["density"], color=colour)
         for axes, unit in zip(firsts, units, strict=True):
-            part = view.columns("first_pieces", unit=unit, **where)
-            (key[text],) = axes.plot(part["duration"], part["quantile"], color=colour)
-        part = view.columns("duration_changes", **where)
-        changes.plot(part["change"], part["density"], color=colour)
-    for axes, unit in zip(firsts, units, strict=True):
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-        axes.set(xlabel=f"First piece ({unit})", ylabel="Cumulative share", xlim=(0, None))
-    changes.set(xlabel="Change in length (trials)", ylabel="Density", ylim=(0, None))
-    if lines:
-        style.legend(figure, key, 5)
+            axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+            axes.set(xlabel=f"First piece ({unit})", ylabel="Cumulative share", xlim=(0, None))
+        changes.set(xlabel="Change in length (trials)", ylabel="Density", ylim=(0, None))
+        if lines:
+            style.inset_legend(firsts[0], "lower right")
     return figure
 
 
@@ -82,18 +87,13 @@ def _parameters(view: View, section: Section) -> None:
         return
     row = view.found.tables["piece_means"].slice(0, 1).to_pylist()[0]
     task = f" in {row['task']}" if row["task"] != view.everyone["task"] else ""
-    identified = {part["pieces"] for part in view.rows("parameters", parameter="u")}
     section.figure(
         "parameters",
-        f"The {row['curves']:,} curves{task} with exactly {row['n_pieces']} pieces: distributions of "
-        "the parameters of f(t) = u − a·exp(−rt)·(t + d)^c, and (last panel) the mean fitted piece. "
-        + (
-            "u and a are shown only for pieces whose asymptote is identified "
-            f"(at most {max(identified):,} in any line). "
-            if identified
-            else "Too few pieces have an identified asymptote to show u and a. "
-        )
-        + "Peaks at the ends are fits on a bound; far tails are cut.",
+        f"The {row['curves']:,} curves{task} with exactly {row['n_pieces']} pieces: the level at "
+        f"which each piece ends, the parameters of f(t) = {FORMULAS[view.settings.fit.model]}, and "
+        "(last panel) the mean fitted piece. u and a mean nothing unless the asymptote is "
+        f"identified, so they are drawn only for such pieces, where there are {FEWEST} or more. "
+        "Peaks at the ends are fits on a bound; far tails are cut.",
         partial(_draw_parameters, view, row["n_pieces"]),
     )
 
@@ -103,14 +103,12 @@ def _draw_parameters(view: View, count: int) -> Figure:
     figure, (*grid, means) = style.panels(len(names) + 1, 2 if len(names) == 3 else 3, 2.2)
     key = {}
     for piece in range(1, count + 1):
-        look = {"color": style.colour(piece - 1)}
+        colour = style.colour(piece - 1)
         for axes, name in zip(grid, names, strict=True):
             part = view.select("parameters", {"parameter": name, "piece": piece})
-            axes.plot(part["x"].to_numpy(), part["density"].to_numpy(), **look)
+            axes.plot(part["x"], part["density"], color=colour)
         part = view.select("piece_means", {"piece": piece})
-        (key[f"piece {piece}"],) = means.plot(
-            part["t"].to_numpy(), part["value"].to_numpy(), **look
-        )
+        (key[f"piece {piece}"],) = means.plot(part["t"], part["value"], color=colour)
     for axes, name in zip(grid, names, strict=True):
         axes.set(xlabel=_PARAMETERS[name], ylabel="Density", ylim=(0, None))
     means.set(xlabel="Trial within the piece", ylabel="Mean fitted score")

@@ -4,15 +4,10 @@ import json
 
 from lcfit import __version__
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import CRITERIA, MODELS, View
+from lcfit.reporting.sections.view import CRITERIA, FORMULAS, MODELS, View
 from lcfit.reporting.wording import listed, number
+from lcfit.stages.controls import NOISE_BLOCK
 
-_FORMULAS = {
-    "power4": "u − a(t + d)^c",
-    "power3": "u − a·t^c",
-    "exponential": "u − a·exp(−rt)",
-    "apex": "u − a·exp(−rt)·t^c",
-}
 _NORMALIZING = {
     "rank": "rank-normalized within each task, over all learners and trials (van der Waerden)",
     "standardized": "standardized, as they take under 10 different values",
@@ -30,6 +25,7 @@ def methods_section(view: View) -> Section:
         *(_cleaning(view) if "clean" in lineage else []),
         *(_fitting(view) if "fits" in lineage else []),
         *(_selecting(view) if chosen else []),
+        *(_controlling(view) if "transitions" in lineage else []),
     )
     tables = [*view.inputs.tables.values(), *filter(None, [view.inputs.study.chosen])]
     used = {key: t.provenance.settings[key] for t in tables for key in t.provenance.shaped_by}
@@ -84,8 +80,18 @@ def _fitting(view: View) -> list[str]:
         f"Following Donner and Hardy (2015, Psychonomic Bulletin & Review 22:1308), each curve of "
         f"{on} was fitted by least squares with up to {fit.max_pieces} pieces of at least "
         f"{fit.min_window} scores, at the best of all transition points.",
-        f"Each piece is a separate {MODELS[fit.model]}, f(t) = {_FORMULAS[fit.model]}, where t "
+        f"Each piece is a separate {MODELS[fit.model]}, f(t) = {FORMULAS[fit.model]}, where t "
         f"{clock} and restarts at 1.",
+    ]
+
+
+def _controlling(view: View) -> list[str]:
+    if not (smooth := view.overall("controls", measure="share_split", source="smooth")):
+        return []
+    return [
+        f"As a control, {smooth['n']:,} smooth curves (a learner's best single piece, plus that "
+        f"learner's residuals resampled in blocks of {NOISE_BLOCK}) were fitted and selected in "
+        "the same way."
     ]
 
 
@@ -93,7 +99,10 @@ def _selecting(view: View) -> list[str]:
     select = view.settings.select
     rule = f"the {CRITERIA[select.criterion]} criterion"
     if select.criterion == "calibrated":
-        rule += f", which splits a smooth curve with probability at most {select.alpha:g}"
+        rule += (
+            ", a sequential test under noise learned from the task's curves, "
+            f"at level {select.alpha:g}"
+        )
     noise = "estimated from second differences" if select.noise_sigma == "auto" else "given"
     return [
         f"The number of pieces was chosen by {rule}.",

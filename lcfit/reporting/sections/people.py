@@ -1,8 +1,7 @@
 """Differences between people: groups, and Donner & Hardy's Tables 5 and 6."""
 
-from collections.abc import Callable
+import math
 from functools import partial
-from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -10,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.transitions import HEADLINES
-from lcfit.reporting.sections.view import View, interval, p_is
-from lcfit.reporting.wording import counted, fixed, listed, number, p_value, percent
+from lcfit.reporting.sections.view import View, interval, p_is, worded
+from lcfit.reporting.wording import counted, fixed, listed, number, p_value
 from lcfit.stages.summaries import Row
 
 _MEASURES = {
@@ -24,14 +23,10 @@ _MEASURES = {
     "raw_last": "Raw score, last tenth",
 }
 _DEFINITIONS = (
-    "Performance is a curve's mean normalized score. Improvement is the change in its quantile from "
-    "the first tenth of the curve to the last."
+    "Performance is a curve's mean normalized score. Improvement is the change in its quantile "
+    "from the first tenth of the curve to the last."
 )
-_SIGNIFICANT = -1.3010299956639813  # log10(0.05)
-
-
-def _word(measure: str) -> Callable[[Any], str]:
-    return percent if measure.startswith("share") else number
+_LEVEL = 0.05
 
 
 def groups_section(view: View) -> Section:
@@ -42,26 +37,24 @@ def groups_section(view: View) -> Section:
         return section
     found = {(r["task"], r["group"], r["measure"]): r for r in view.rows("estimates")}
     tasks = list(dict.fromkeys([view.everyone["task"], *sorted(view.tasks)]))
+    order = {name: at for at, name in enumerate(tasks)}
     gaps = sorted(
         (row for row in view.rows("group_differences") if row["measure"] in _MEASURES),
-        key=lambda row, order={name: at for at, name in enumerate([*tasks, *_MEASURES])}: (
-            order[row["task"]],
-            list(_MEASURES).index(row["measure"]),
-        ),
+        key=lambda row: (order[row["task"]], list(_MEASURES).index(row["measure"])),
     )
     main = [row for row in gaps if row["task"] == tasks[0]]
     section.findings.append(_groups_finding(main))
     section.paragraph(
         _DEFINITIONS,
-        "Groups were normalized together, so their scores can be compared. Intervals treat people as "
-        "the independent units, and are not corrected for the number of comparisons.",
+        "Groups were normalized together, so their scores can be compared. Intervals treat people "
+        "as the independent units, and are not corrected for the number of comparisons.",
     )
     if measures := list(dict.fromkeys(row["measure"] for row in main)):
         caption = "Each group's main figures, with 95% intervals."
         section.figure("groups", caption, partial(_draw_groups, view, measures))
     rows = []
     for gap in gaps:
-        word, pair = _word(gap["measure"]), (gap["group"], gap["other"])
+        word, pair = worded(gap["measure"]), (gap["group"], gap["other"])
         values = [interval(found[gap["task"], name, gap["measure"]], word) for name in pair]
         labels = [view.labels(gap)[0], _MEASURES[gap["measure"]], " − ".join(pair)]
         rows.append([*labels, *values, interval(gap, word)])
@@ -79,14 +72,14 @@ def _groups_finding(gaps: list[Row]) -> str:
         return "The groups are too small to compare."
     clear = [
         f"{_MEASURES[row['measure']].lower()}, where {row['group']} less {row['other']} is "
-        + interval(row, _word(row["measure"]), "95% interval ")
+        + interval(row, worded(row["measure"]), "95% interval ")
         for row in tested
         if not row["low"] <= 0 <= row["high"]
     ]
     if not clear:
         return (
-            f"No difference between the groups is clear: all {len(tested)} of the main 95% intervals "
-            "include zero."
+            f"No difference between the groups is clear: all {len(tested)} of the main 95% "
+            "intervals include zero."
         )
     return f"Of {len(tested)} comparisons, the groups differ in {listed(clear, 4)}."
 
@@ -140,8 +133,8 @@ def _regressions(view: View, section: Section) -> None:
         + (f" (missing: {listed(gaps)})." if gaps else "."),
         "Numbers such as age are centred, so other terms compare people of the mean age.",
         "Each task has its own intercept; the one shown is their mean." * (len(view.tasks) > 1),
-        "Standard errors are clustered by person, as some gave several curves."
-        * (size["curves"] > size["participants"]),
+        "As some gave several curves, standard errors are clustered by person, and p-values allow "
+        "for how few people a term rests on." * (size["curves"] > size["participants"]),
         "p-values are not corrected for the number of terms.",
     )
     levels = {
@@ -153,12 +146,12 @@ def _regressions(view: View, section: Section) -> None:
     for row in view.rows("regressions", outcome="transitions"):
         counts.setdefault(row["model"], []).append(row)
     if counts:
-        levels["the number of transitions (given those)"] = counts["performance and improvement"]
+        levels["the number of transitions"] = counts["performance and improvement"]
         _coefficients(
             section,
             f"The number of transitions in {counted(counts['demographics'][0]['curves'], 'curve')} "
-            "long enough to have one. Skill is the sum of standardized performance and improvement, "
-            "and growth is their difference.",
+            "long enough to have one. Skill is the sum of standardized performance and "
+            "improvement; growth is improvement less performance.",
             {
                 "Alone": counts["demographics"],
                 "With performance": counts["performance and improvement"],
@@ -167,27 +160,35 @@ def _regressions(view: View, section: Section) -> None:
         )
     else:
         section.left_out("The regression of transitions", "too few of these curves have one")
-    terms, effects = {row["term"] for row in levels["performance"]} - {"intercept"}, []
-    for outcome, rows in levels.items():
+    section.findings += _effects(levels)
+
+
+def _effects(levels: dict[str, list[Row]]) -> list[str]:
+    """The covariates' effects that survive Bonferroni's correction."""
+    terms = {row["term"] for row in levels["performance"]} - {"intercept"}
+    tested = {
+        outcome: [row for row in rows if row["term"] in terms and row["log10_p"] is not None]
+        for outcome, rows in levels.items()
+    }
+    if not (count := sum(map(len, tested.values()))):
+        return []
+    sentences = []
+    for outcome, rows in tested.items():
         clear = [
             f"{row['term']} ({'+' * (row['estimate'] > 0)}{number(row['estimate'], 2)}, "
             f"{p_is(p_value(row['log10_p']))})"
             for row in rows
-            if row["term"] in terms and (row["log10_p"] or 0) < _SIGNIFICANT
+            if row["log10_p"] < math.log10(_LEVEL / count)
         ]
-        effects += [f"{outcome} with {listed(clear, 4)}"] if clear else []
-    if effects:
-        section.findings.append(f"The regressions link {'; '.join(effects)}.")
-    elif any(row["log10_p"] is not None for row in levels["performance"]):
-        section.findings.append(
-            "No covariate has a clear effect in the regressions (all p > 0.05)."
-        )
+        sentences += [f"{outcome} varies with {listed(clear, 4)}"] if clear else []
+    verdict = "; ".join(sentences) or "no covariate has a clear effect"
+    return [f"Allowing for the {counted(count, 'test')} in the regressions, {verdict}."]
 
 
 def _coefficients(section: Section, caption: str, models: dict[str, list[Row]]) -> None:
     """Regressions side by side, a term in each row."""
     cells: dict[str, list[str]] = {}
-    reasons = {}
+    reasons: dict[str | None, None] = {}
     for at, rows in enumerate(models.values()):
         for row in rows:
             error = (
@@ -199,6 +200,6 @@ def _coefficients(section: Section, caption: str, models: dict[str, list[Row]]) 
     dashes = "; or ".join(filter(None, reasons))
     section.table(
         caption + (f" A dash: {dashes}." if dashes else ""),
-        ["Term", *(text for name in models for text in (f"{name}: estimate (SE)", "t", "p"))],
+        ["Term", *(text for name in models for text in (f"{name} (SE)", "t", "p"))],
         ([term, *own] for term, own in cells.items()),
     )

@@ -9,11 +9,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from lcfit.reporting import style
 from lcfit.reporting.plot import MOST_VECTOR_POINTS, draw_traces
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import CRITERIA, MODELS, View, interval, p_is
+from lcfit.reporting.sections.view import CRITERIA, MODELS, View, interval, p_is, worded
 from lcfit.reporting.wording import counted, fixed, listed, number, p_value, percent
+from lcfit.stages.controls import MAX_LENGTH
 from lcfit.stages.findings.traces import Trace
 
 _SHARES = {
+    "noise_share": "Noise",
     "ar": "AR",
     "one_piece": "One piece",
     "piecewise": "Piecewise",
@@ -27,7 +29,7 @@ _NAMED_CURVES = 3
 def shapes_section(view: View, shown: list[Trace]) -> Section:
     section = Section("The shape of learning")
     _progress(view, section)
-    if view.has("mean_curves", section, "Average curves"):
+    if not view.lone and view.has("mean_curves", section, "Average curves"):
         section.figure(
             "mean_curves",
             f"Average curves (dots), each with its best single {MODELS[view.settings.fit.model]} "
@@ -44,7 +46,7 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
                 if len(shown) == len(view.inputs.study.curves)
                 else ": a random sample, spread over tasks and numbers of pieces."
             ),
-            partial(draw_traces, shown, len(view.tasks) > 1, 4 if len(shown) > 6 else 3),
+            partial(draw_traces, shown, len(view.tasks) > 1),
         )
     if view.has("variance", section, "Variance explained"):
         _variance(view, section)
@@ -67,17 +69,21 @@ def _progress(view: View, section: Section) -> None:
     if improved and improved["n"] > 1:
         span = "" if first else " from their first tenth to their last"
         count = round(improved["value"] * improved["n"])
-        sentences.append(f"Of {improved['n']:,} curves, {count:,} improved{span}.")
+        many = "all" if count == improved["n"] else f"{count:,}"
+        sentences.append(f"Of {improved['n']:,} curves, {many} improved{span}.")
     section.findings += [" ".join(sentences)] if sentences else []
+    columns = {"raw_first": "First tenth", "raw_last": "Last tenth"}
+    if not view.lone:
+        columns["share_improved"] = "Curves that improved"
     rows = [
-        [*labels, *(interval(found.get((name,))) for name in ("raw_first", "raw_last"))]
-        + [interval(found.get(("share_improved",)), percent)]
+        [*labels, *(interval(found.get((name,)), worded(name)) for name in columns)]
         for labels, found in view.pivot("estimates", "measure")
         if ("raw_first",) in found
     ]
     if rows:
-        caption = "Mean raw scores at each end of the curves, with 95% intervals."
-        view.table(section, caption, ["First tenth", "Last tenth", "Curves that improved"], rows)
+        caption = "Mean raw scores at each end of the curves"
+        caption += "." if view.lone else ", with 95% intervals."
+        view.table(section, caption, list(columns.values()), rows)
 
 
 def _draw_means(view: View) -> Figure:
@@ -85,19 +91,19 @@ def _draw_means(view: View) -> Figure:
     figure, grid = style.panels(max(len(tasks), 1), height=2.8)
     scales = view.inputs.study.kept.scales
     for axes, task in zip(grid, tasks, strict=False):
-        fits = []
+        rising = True
         for name, colour, where in list(view.lines(True)) or [("", style.PALETTE[0], {})]:
             mean = view.columns("mean_curves", task=task, **where)
             if not len(mean["t"]):
                 continue
             dense = len(mean["t"]) > MOST_VECTOR_POINTS
-            dots = {"color": colour if name else "#666666", "alpha": 0.6, "rasterized": dense}
-            axes.plot(mean["t"], mean["value"], ".", ms=3, mew=0, **dots)
-            quality = mean["r_squared"][0]
-            fit = f"R² = {fixed(None if np.isnan(quality) else quality, 3)}, n = {mean['curves'][0]:,}"
-            fits += axes.plot(mean["t"], mean["fitted"], color=colour, lw=2, zorder=3)
-            fits[-1].set_label(f"{name}: {fit}" if name else fit)
-        rising = not fits or fits[0].get_ydata()[-1] >= fits[0].get_ydata()[0]
+            dots, ink = (mean["t"], mean["value"], "."), colour if name else "#666666"
+            axes.plot(*dots, ms=3, mew=0, color=ink, alpha=0.6, rasterized=dense)
+            quality = None if np.isnan(mean["r_squared"][0]) else mean["r_squared"][0]
+            fit = f"R² = {fixed(quality, 3)}, n = {mean['curves'][0]:,}"
+            text = f"{name}: {fit}" if name else fit
+            axes.plot(mean["t"], mean["fitted"], color=colour, lw=2, zorder=3, label=text)
+            rising = mean["fitted"][-1] >= mean["fitted"][0]
         style.inset_legend(axes, "lower right" if rising else "upper right")
         axes.set(
             title=style.label(task) if len(view.tasks) > 1 else "",
@@ -108,34 +114,42 @@ def _draw_means(view: View) -> Figure:
 
 
 def _variance(view: View, section: Section) -> None:
-    several, split = bool(view.inputs.rivals), "piece_counts" in view
+    several, split = bool(view.inputs.rivals), "likelihood_tests" in view
     shares = {name: text for name, text in _SHARES.items() if split or "piecewise" not in name}
     rows = view.rows("variance")
     whole = view.overall("variance", model=view.settings.fit.model)
-    if whole["one_piece"] is not None and whole["one_piece"] <= 1:
+    if whole["one_piece"] is not None:
+        pieces = f", and pieces {_explained(whole['piecewise'])}" if split else ""
         section.findings.append(
-            f"Beyond noise, a single {MODELS[whole['model']]} explains "
-            f"{percent(whole['one_piece'], 1)} of the variance within curves"
-            + (f", and pieces {percent(whole['piecewise'], 1)}." if split else ".")
+            f"Noise makes up {percent(whole['noise_share'])} of the variance within curves. Of the "
+            f"rest, a single {MODELS[whole['model']]} explains "
+            f"{_explained(whole['one_piece'])}{pieces}."
+        )
+    elif whole["noise_share"] is not None:
+        section.findings.append(
+            "Nearly all the variance within curves is noise from one score to the next, so their "
+            "shapes say little."
         )
     values = [row[name] for row in rows for name in shares]
     view.table(
         section,
-        "Percentage of the variance within curves that each description explains, once noise is "
-        "subtracted and parameters are allowed for. AR predicts each score by the one before. Each "
-        "Δ is the share explained of what the column before it leaves."
-        + (" A dash: no variance is left beyond the noise." if None in values else "")
-        + (
-            " Noise is itself estimated, so a value can fall outside 0 to 100."
-            if any(value is not None and not 0 <= value <= 1 for value in values)
-            else ""
-        ),
+        "The share of the variance within curves that is noise, and the share of the rest that "
+        "each description explains, allowing for its parameters. AR predicts each score by the one "
+        "before, and is negative where that is worse than the curve's mean. Each Δ is the share "
+        "explained of what the simpler description leaves."
+        + " A dash: too little is left beyond the noise to measure." * (None in values)
+        + " Noise is itself estimated, so a share can pass 100%."
+        * any(value > 1 for value in filter(None, values)),
         ["Model"] * several + list(shares.values()),
         (
             view.labels(row) + [row["model"]] * several + [percent(row[name], 1) for name in shares]
             for row in rows
         ),
     )
+
+
+def _explained(share: float) -> str:
+    return "all" if share >= 1 else "none" if share <= 0 else percent(share, 1)
 
 
 def _models(view: View, section: Section) -> None:
@@ -149,8 +163,8 @@ def _models(view: View, section: Section) -> None:
     view.table(
         section,
         "Models compared, each with its own chosen pieces, on the curves that all could fit. A "
-        "positive ΔAIC favours the first. The likelihood-ratio test needs the second to be a special "
-        "case of the first, and is approximate where they chose different pieces.",
+        "positive ΔAIC favours the first. The likelihood-ratio test needs the second to be a "
+        "special case of the first, and is approximate where they chose different pieces.",
         ["Model", "Against", "ΔAIC", "χ²", "df", "p"],
         (
             [*view.labels(row), row["model"], row["against"]]
@@ -162,23 +176,25 @@ def _models(view: View, section: Section) -> None:
 
 
 def _noise(view: View, section: Section) -> None:
-    rows = view.rows("noise")
-    given = view.settings.select.noise_sigma != "auto"
-    view.table(
-        section,
-        "Noise, as a standard deviation from second differences: the task's, and each learner's own. "
-        "The likelihood criteria (AIC, AICc, BIC, spAICc) use the task's for everyone, so they split "
-        "noisier learners too readily. p tests that second differences have mean zero.",
-        ["Scale", "Task σ", *["σ given"] * given, "p", "Learners' σ: median", "middle 90%"],
-        (
-            [*view.labels(row), row["scale"], number(row["task_sigma"])]
-            + [number(row["selection_sigma"])] * given
-            + [p_value(row["log10_p"]), number(row["own_50"])]
-            + [f"{number(row['own_5'])} to {number(row['own_95'])}"]
-            for row in rows
-        ),
+    columns = {"Scale": lambda row: row["scale"], "Task σ": lambda row: number(row["task_sigma"])}
+    if view.settings.select.noise_sigma != "auto":
+        columns["σ given"] = lambda row: number(row["selection_sigma"])
+    columns["p"] = lambda row: p_value(row["log10_p"])
+    caption = (
+        "Noise, as a standard deviation from second differences. p tests that those have mean zero."
     )
-    if len(view.found.tables["curves"]) > len(view.tasks):
+    if several := len(view.found.tables["curves"]) > len(view.tasks):
+        columns["Learners' σ: median"] = lambda row: number(row["own_50"])
+        columns["middle 90%"] = lambda row: f"{number(row['own_5'])} to {number(row['own_95'])}"
+        caption += (
+            " AIC, AICc, BIC and spAICc use the task's σ for everyone, so they split noisier "
+            "learners too readily."
+        )
+    rows = (
+        [*view.labels(row), *(cell(row) for cell in columns.values())] for row in view.rows("noise")
+    )
+    view.table(section, caption, list(columns), rows)
+    if several:
         caption = "Each learner's own noise, beside the task's (vertical line)."
         section.figure("noise", caption + view.shown_note, partial(_draw_noise, view))
 
@@ -206,15 +222,17 @@ def pieces_section(view: View, shown: list[Trace]) -> Section:
         f"This report uses the {CRITERIA[criterion]} criterion.",
         f"The calibrated criterion is built to split a smooth curve at most "
         f"{number(100 * view.settings.select.alpha)}% of the time, under the study's own kind of "
-        "noise. The others assume independent noise of one size, and often split smooth curves when "
-        "it is not.",
+        "noise. The others assume independent noise of one size, and often split smooth curves.",
     )
     counts = np.arange(1, min(_MANY_PIECES, max(view.columns("piece_counts")["n_pieces"])) + 1)
+    lines = [(text, {"criterion": name}) for name, text in CRITERIA.items()]
+    used = CRITERIA[criterion]
+    lines += [(f"{used}, {name}", {"criterion": criterion, "group": name}) for name in view.groups]
     rows = []
-    for name, text in CRITERIA.items():
-        curves = view.columns("piece_counts", criterion=name)["curves"]
-        cells = np.add.reduceat(curves, counts - 1).tolist() if len(curves) else []
-        rows.append([text, *(f"{n:,} ({percent(n / sum(cells))})" for n in cells)])
+    for text, where in lines:
+        if len(curves := view.columns("piece_counts", **where)["curves"]):
+            cells = np.add.reduceat(curves, counts - 1).tolist()
+            rows.append([text, *(f"{n:,} ({percent(n / sum(cells))})" for n in cells)])
     header = [counted(n, "piece") if n < _MANY_PIECES else f"{n} or more" for n in counts]
     caption = "Curves with each number of pieces, among those long enough for two."
     section.table(caption, ["Criterion", *header], rows)
@@ -240,36 +258,47 @@ def pieces_section(view: View, shown: list[Trace]) -> Section:
 
 def _split_finding(view: View, shown: list[Trace]) -> str:
     split = view.overall("estimates", measure="share_split")
-    smooth = view.overall("controls", measure="share_split", source="smooth")
+    smooth, gap = (
+        view.overall("controls", measure="share_split", source=source)
+        for source in ("smooth", "difference")
+    )
     count, curves = round(split["value"] * split["n"]), view.overall("sizes")["curves"]
-    control = f"{percent(smooth['value'])} of smooth curves with the same noise" if smooth else ""
+    control = f"{percent(smooth['value'])} of smooth curves with similar noise" if smooth else ""
+    if smooth and view.overall("sizes")["longest"] > MAX_LENGTH:
+        control += f" (cut to {MAX_LENGTH:,} scores)"
     if curves == 1 and shown:
         starts = [number(trials[0].item()) for trials, _ in shown[0].pieces[1:]]
-        return (
-            (
-                f"The curve changes course at trial {listed(starts)}."
-                if starts
-                else "One piece fits."
+        trials = f"trial{'s' * (len(starts) > 1)} {listed(starts, 10)}"
+        sentences = [f"The curve changes course at {trials}." if starts else "One piece fits."]
+        if chance := shown[0].p_value:
+            sentences.append(f"Against one smooth piece, {p_is(p_value(np.log10(chance)))}.")
+        sentences += [f"The same procedure splits {control}."] * bool(control)
+    else:
+        among = counted(split["n"], "curve") + " long enough to split" * (split["n"] < curves)
+        many = f"{count:,} ({percent(split['value'])})" if count else "none"
+        sentences = [
+            f"Of {among}, {many} took more than one piece under the "
+            f"{CRITERIA[view.settings.select.criterion]} criterion"
+            + (f", against {control}." if control and count else ".")
+        ]
+        if view.settings.select.criterion != "calibrated":
+            one = view.overall("piece_counts", criterion="calibrated", n_pieces=1)
+            sentences.append(
+                "The calibrated criterion, which allows for noise that drifts, splits "
+                f"{percent(1 - one['share'])}."
             )
-            + (
-                f" Against one smooth piece, {p_is(p_value(np.log10(shown[0].p_value)))}."
-                if shown[0].p_value
-                else ""
+        elif count and gap and gap["low"] is not None:
+            sentences.append(
+                "That is more than chance would give."
+                if gap["low"] > 0 and split["low"] > view.settings.select.alpha
+                else "So few could be chance; each curve's own p-value says more about it."
             )
-            + (f" The same procedure splits {control}." if control else "")
+    if limited := view.overall("estimates", measure="share_at_max_pieces").get("value"):
+        sentences.append(
+            f"{counted(round(limited * split['n']), 'curve')} reached fit.max_pieces "
+            f"({view.settings.fit.max_pieces}), and may have more."
         )
-    among = counted(split["n"], "curve") + (" long enough to split" if split["n"] < curves else "")
-    text = (
-        f"Of {among}, {count:,} ({percent(split['value'])}) took more than one piece under the "
-        f"{CRITERIA[view.settings.select.criterion]} criterion"
-        + (f", against {control}." if control else ".")
-    )
-    if count and smooth and None not in (split["low"], smooth["high"]):
-        clear = split["low"] > smooth["high"]
-        text += (
-            " That is more than noise explains." if clear else " Noise alone could explain that."
-        )
-    return text
+    return " ".join(sentences)
 
 
 def _draw_counts(view: View) -> Figure:

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import View, interval
+from lcfit.reporting.sections.view import CRITERIA, View, interval
 from lcfit.reporting.wording import counted, fixed, number, p_value, percent
 from lcfit.stages.controls import MAX_LENGTH, NOISE_BLOCK
 from lcfit.stages.findings.changes import FEWEST
@@ -21,84 +21,104 @@ HEADLINES = {
     "share_surpassing": f"New piece ahead within {SURPASS_WITHIN} trials",
 }
 _MOST_LISTED = 40
+_LONGEST_WAIT = 1000
+_NOTABLE_FALL = 0.5  # in noise SDs
 _QUARTILES = {1: "shortest quarter", 2: "second", 3: "third", 4: "longest quarter"}
 
 
 def transitions_section(view: View) -> Section:
     section = Section("Transitions")
     table = view.inputs.tables.get("transitions")
-    if "sizes" in view and "piece_counts" not in view and not table:
+    if "sizes" in view and "piece_counts" not in view and not (table and len(table)):
         return section  # the section on pieces says why
     if table is None:
         section.left_out("Transitions and durations", "no transitions table was given")
         return section
     if view.has("controls", section, "The smooth-curve control"):
         _controls(view, section)
+    if "controls" in view and view.has("breaks", section, "Breaks in practice"):
+        _breaks(view, section)
     if not len(table):
         section.left_out("Jumps, gains and durations", "no curve has a transition")
         return section
-    if view.has("breaks", section, "Transitions at the start of sessions"):
-        _breaks(view, section)
     if len(table) <= _MOST_LISTED:
         _listing(view, section)
+    if len(table) < FEWEST:
+        section.left_out("Averages over transitions", f"there are fewer than {FEWEST}")
+        return section
     if view.has("profile", section, "The average curve around a transition"):
         _profile(view, section)
-    if len(table) >= FEWEST:
-        section.figure(
-            "surpassing",
-            "The share of new pieces that have passed the old piece's extension, by trials since the "
-            f"transition. Those that start above it count at 0.{view.shown_note}",
-            partial(_draw_surpassing, view),
-        )
-    if view.has("gains", section, "Later gains against the jump"):
-        _gains(view, section)
+    section.figure(
+        "surpassing",
+        "The share of new pieces that have passed the old piece's extension, by trials since the "
+        f"transition. Those that start above it count at 0.{view.shown_note}",
+        partial(_draw_surpassing, view),
+    )
+    _gains(view, section)
     return section
 
 
-def _controls(view: View, section: Section) -> None:
+def _drops_finding(view: View) -> list[str]:
     drops, ahead = (
-        [view.overall("controls", measure=name, source=arm) for arm in ("observed", "smooth")]
+        {
+            source: view.overall("controls", measure=name, source=source)
+            for source in ("observed", "smooth", "difference")
+        }
         for name in ("share_drops", "share_surpassing")
     )
-    if drops[0]:
-        count = drops[0]["n"]
-        words = [
-            percent(row["value"]) if count >= FEWEST else str(round(row["value"] * count))
-            for row in (drops[0], ahead[0])
+    if not drops["observed"]:
+        return []
+    count, shares = drops["observed"]["n"], [own["observed"]["value"] for own in (drops, ahead)]
+    within = f"ahead of the old within {SURPASS_WITHIN} trials"
+    if count == 1:
+        return [
+            f"The one transition {'began' if shares[0] else 'did not begin'} with a drop in "
+            f"performance, and the new piece was {'' if shares[1] else 'not '}{within}."
         ]
-        text = (
-            f"Of {counted(count, 'transition')}, {words[0]} began with a drop in performance, and in "
-            f"{words[1]} the new piece was ahead of the old within {SURPASS_WITHIN} trials."
+    words = [percent(s) if count >= FEWEST else str(round(s * count) or "none") for s in shares]
+    text = (
+        f"Of {count:,} transitions, {words[0]} began with a drop in performance, and "
+        f"{words[1]} had the new piece {within}."
+    )
+    if min(count, drops["smooth"].get("n", 0)) >= FEWEST:
+        text += (
+            f" False transitions in smooth curves give {percent(drops['smooth']['value'])} and "
+            f"{percent(ahead['smooth']['value'])}"
         )
-        if drops[1] and drops[1]["n"] >= FEWEST:
-            text += (
-                f" False transitions in smooth curves give {percent(drops[1]['value'])} and "
-                f"{percent(ahead[1]['value'])}."
-            )
-        section.findings.append(text)
+        gaps = [own["difference"] for own in (drops, ahead)]
+        alike = all(gap["low"] is not None and gap["low"] <= 0 <= gap["high"] for gap in gaps)
+        text += ", which is not clearly different." if alike else "."
+    return [text]
+
+
+def _controls(view: View, section: Section) -> None:
+    section.findings += _drops_finding(view)
     if view.settings.transitions.control_curves:
         section.paragraph(
             "Noise alone can make a smooth curve look piecewise, and such false transitions have "
-            "drops and recoveries of their own. So each figure stands beside its value in a control: "
-            "each learner's best single piece, plus that learner's own residuals drawn in runs of "
-            f"{NOISE_BLOCK}, put through the same fit and selection. The control cannot mimic drifts "
-            "that last longer than those runs.",
-            f"Control curves stop at {MAX_LENGTH:,} scores, so they understate false splits in the "
-            "study's longer ones." * (view.overall("sizes").get("longest", 0) > MAX_LENGTH),
+            "drops and recoveries of their own. So each figure stands beside its value in a "
+            "control: a learner's best single piece, plus that learner's own residuals drawn in "
+            f"runs of {NOISE_BLOCK}, put through the same fit and selection.",
+            "The control cannot mimic drifts that last longer than those runs, so it understates "
+            f"how often {CRITERIA[view.settings.select.criterion]} splits a drifting curve."
+            * (view.settings.select.criterion != "calibrated"),
+            f"Control curves stop at {MAX_LENGTH:,} scores, so they may understate false splits in "
+            "the study's longer ones." * (view.overall("sizes").get("longest", 0) > MAX_LENGTH),
         )
+    else:
+        section.left_out("Both controls", "transitions.control_curves is 0")
     rows = []
     for labels, found in view.pivot("controls", "measure", "source"):
-        for source, name in (("observed", "this study"), ("smooth", "smooth control")):
+        for source, name in (("observed", "study"), ("smooth", "smooth")):
             if split := found.get(("share_split", source)):
                 cells = [interval(found.get((measure, source)), percent) for measure in HEADLINES]
                 changes = found.get(("share_drops", source), {}).get("n", 0)
                 rows.append(
                     [*labels, name, number(split["n"]), cells[0], number(changes), *cells[1:]]
                 )
-    split, *others = HEADLINES.values()
     section.table(
         "The headline figures, with 95% intervals, among curves long enough to split.",
-        [*view.header, "Source", "Curves", split, "Transitions", *others],
+        [*view.header, "Source", "Curves", "Split", "Transitions", *[*HEADLINES.values()][1:]],
         rows,
         len(view.header) + 1,
     )
@@ -107,35 +127,47 @@ def _controls(view: View, section: Section) -> None:
 def _breaks(view: View, section: Section) -> None:
     rows = []
     for kind in dict.fromkeys(view.columns("breaks")["kind"]):
-        scores, found, change = (
+        scores, found, change, size = (
             view.overall("breaks", kind=kind, measure=name)
-            for name in ("share_of_scores", "share_of_transitions", "change")
+            for name in ("share_of_scores", "share_of_transitions", "change", "change_in_sigmas")
         )
-        rows.append([kind, percent(scores["value"], 1), interval(found, percent), interval(change)])
-        least = found["low"] or (found["value"] if found["n"] >= FEWEST / 2 else 0)
-        if least > 2 * scores["value"]:
+        share = scores.get("value", 0)
+        rows.append([kind, percent(share, 1), interval(found, percent), interval(change)])
+        if size and size["n"] >= FEWEST and (size["high"] or size["value"]) < -_NOTABLE_FALL:
+            section.findings.append(
+                f"Performance falls after a {kind}, by {number(-size['value'], 2)} times the "
+                "noise's standard deviation on average. The fitted pieces do not model this."
+            )
+        if found and found["n"] >= FEWEST / 2 and (found["low"] or found["value"]) > 2 * share:
             section.findings.append(
                 f"Transitions cluster at breaks in practice: {percent(found['value'])} fall on the "
-                f"first score after a {kind}, as only {percent(scores['value'], 1)} of scores do. "
-                "They may reflect the break (a reset, warm-up or forgetting) and not a new strategy."
+                f"first score after a {kind}, as only {percent(share, 1)} of scores do. They may "
+                "reflect the break (a reset, warm-up or forgetting) and not a new strategy."
             )
     section.table(
-        "Breaks in practice, with 95% intervals. The change is from the score before a break to the "
-        f"one after ({_unit(view)}); negative is worse.",
+        "Breaks in practice, with 95% intervals. The change is from the score before a break to "
+        f"the one after ({_unit(view)}); negative is worse.",
         ["Break", "Scores that follow one", "Transitions that follow one", "Mean change"],
         rows,
     )
 
 
 def _listing(view: View, section: Section) -> None:
+    def wait(trials: int | None) -> str:
+        if trials is None:
+            return "never"
+        return number(trials) if trials <= _LONGEST_WAIT else f"over {_LONGEST_WAIT:,}"
+
     section.table(
-        "Every transition. The jump and the gain are the new piece less the old one's extension, on "
-        "the fitted scale; negative is worse.",
-        ["Participant", "Task", "Trial", "Jump", "Trials to surpass", "Gain after 50"],
+        "Every transition. The jump and the gain are the new piece less the old one's extension, "
+        "on the fitted scale; negative is worse.",
+        ["Participant", "Task", "Trial", "Jump", "Gain after 50", "Trials to surpass"],
         (
-            [row["participant"], row["task"], number(row["trial"]), number(row["jump"])]
-            + ["never" if row["trials_to_surpass"] is None else number(row["trials_to_surpass"])]
-            + [number(row["gain_50"])]
+            [
+                *(row["participant"], row["task"]),
+                *(number(row[name]) for name in ("trial", "jump", "gain_50")),
+                wait(row["trials_to_surpass"]),
+            ]
             for row in view.inputs.tables["transitions"].to_arrow().to_pylist()
         ),
         labels=2,
@@ -149,58 +181,62 @@ def _unit(view: View) -> str:
 def _profile(view: View, section: Section) -> None:
     whole = view.columns("profile", quartile=None)
     # With no transition found in the shuffled control, there is nothing to subtract.
-    column = "observed" if np.isnan(whole["value"]).all() else "value"
-    timed = view.found.tables["profile"]["quartile"].null_count < len(view.found.tables["profile"])
-    if not timed:
-        reason = (
-            "there are too few transitions" if view.inputs.facts["scores"]["has_timestamps"] else ""
-        )
-        section.left_out(
-            "Quartiles of time around transitions", reason or "there are no timestamps"
-        )
+    controlled = not np.isnan(whole["value"]).all()
+    quartiles = [
+        (f"time: {name}", style.colour(at - 1), {"quartile": at})
+        for at, name in _QUARTILES.items()
+        if _enough(view, {"quartile": at})
+    ]
+    if not quartiles:
+        timed = view.inputs.facts["scores"]["has_timestamps"]
+        reason = "there are too few transitions" if timed else "there are no timestamps"
+        section.left_out("Quartiles of time around transitions", reason)
+    everything = [*quartiles, ("all transitions", style.INK, {})]
+    panels = {}
+    if controlled:
+        panels["less the shuffled control"] = "value", everything
+    if quartiles:
+        panels["the study, by time"] = "observed", everything
+    for name, wanted in {"task": len(view.tasks) > 1, "group": view.groups}.items():
+        lines = [line for line in view.lines(name == "group") if _enough(view, line[2])]
+        if wanted and lines:
+            panels[f"the study, by {name}"] = "observed", lines
     section.figure(
         "transition_profile",
         f"Performance around {counted(whole['transitions'][0], 'transition')}, less that of curves "
-        "with none at the same position; the mean before the transition is 0. (a) The study and both "
-        "controls. In the shuffled one, each curve's pieces are joined in random order, with no jumps, "
-        "and fitted again. (b) The study"
-        + (" less the shuffled control" if column == "value" else " alone, for want of a control")
-        + (", by the time spanned by the five trials on either side." if timed else "."),
-        partial(_draw_profile, view, column, timed),
+        "with none at the same position; the mean before the transition is 0."
+        + " In the shuffled control, each curve's pieces are joined in random order, with no "
+        "jumps, and fitted again. Donner and Hardy subtract it, as in (b). Joining turns each "
+        "recovery from a drop into a lasting gain, so (b) can stay below 0 when learners do "
+        "recover: read recovery from (a)."
+        * controlled
+        + " Time is that spanned by the five trials on either side." * bool(quartiles),
+        partial(_draw_profile, view, panels),
     )
 
 
-def _draw_profile(view: View, column: str, timed: bool) -> Figure:
-    splits = {"task": len(view.tasks) > 1, "group": bool(view.groups)}
-    extra = [name for name, wanted in splits.items() if wanted]
-    figure, grid = style.panels(2 + len(extra), 3 if len(extra) == 1 else 2, 3, sharey=True)
+def _enough(view: View, where: dict) -> bool:
+    """Whether this line of the profile rests on enough transitions to draw."""
+    counts = view.columns("profile", **({"quartile": None} | where))["transitions"]
+    return bool(len(counts) and counts[0] >= FEWEST / 2)
+
+
+def _draw_profile(view: View, panels: dict[str, tuple[str, list]]) -> Figure:
+    figure, grid = style.panels(1 + len(panels), 3 if len(panels) in (2, 4) else 2, 3, sharey=True)
     whole = view.columns("profile", quartile=None)
-    overall = ("all transitions", style.INK, {"quartile": None})
-    quartiles = [
-        (f"time: {name}", style.colour(at - 1), {"quartile": at}) for at, name in _QUARTILES.items()
-    ]
-    for name, text, colour in (
-        ("observed", "this study", style.INK),
-        ("shuffled", "shuffled control", style.PALETTE[0]),
-        ("smooth", "smooth control", style.PALETTE[4]),
+    for name, text, colour, height in (
+        ("observed", "this study", style.INK, 3),
+        ("shuffled", "shuffled control", style.PALETTE[0], 2),
+        ("smooth", "smooth control", style.PALETTE[4], 2),
     ):
         if not np.isnan(whole[name]).all():
-            grid[0].plot(
-                whole["offset"],
-                whole[name],
-                color=colour,
-                label=text,
-                zorder=2 + (name == "observed"),
-            )
-    sets = [[*quartiles * timed, overall], *(list(view.lines(name == "group")) for name in extra)]
-    for axes, lines in zip(grid[1:], sets, strict=True):
+            grid[0].plot(whole["offset"], whole[name], color=colour, label=text, zorder=height)
+    for axes, (column, lines) in zip(grid[1:], panels.values(), strict=True):
         for text, colour, where in lines:
             part = view.columns("profile", **({"quartile": None} | where))
-            if len(part["offset"]):
-                axes.plot(part["offset"], part[column], color=colour, label=text, linewidth=1.2)
-    main = "less the shuffled control" if column == "value" else "the study"
-    titles = ["with its controls", main, *(f"as (b), by {name}" for name in extra)]
-    for axes, letter, title in zip(grid, "abcd", titles, strict=False):
+            axes.plot(part["offset"], part[column], color=colour, label=text, linewidth=1.2)
+    titles = ["the study and its controls", *panels]
+    for axes, letter, title in zip(grid, "abcde", titles, strict=False):
         _zero_line(axes)
         style.inset_legend(axes, "lower left")
         axes.set(title=f"({letter}) {title}", xlabel="Trials from the transition")
@@ -230,21 +266,22 @@ def _draw_surpassing(view: View) -> Figure:
 def _gains(view: View, section: Section) -> None:
     section.figure(
         "gains",
-        "The new piece's lead over the old one's extension. (a) Against the jump at the transition: "
-        "means of equally many transitions, and least-squares lines. (b) Its mean after transitions "
-        "that did and did not start with a drop. A piece shorter than the lag is extended too.",
+        "The new piece's lead over the old one's extension. (a) Against the jump at the "
+        "transition: means of equally many transitions, and least-squares lines. (b) Its mean "
+        "after transitions that did and did not start with a drop. A piece shorter than the lag "
+        "is extended too.",
         partial(_draw_gains, view),
     )
     view.table(
         section,
-        "The later gain against the jump. A negative r means that larger drops precede larger gains.",
+        "The later gain against the jump. A negative r means that larger drops go with larger "
+        "gains.",
         ["Trials later", "r", "Slope", "p", "Mean gain after a drop", "otherwise"],
         (
-            [*view.labels(row), str(row["lag"]), fixed(row["r"]), fixed(row["slope"])]
-            + [
-                p_value(row["log10_p"]),
-                number(row["mean_after_drop"]),
-                number(row["mean_after_rise"]),
+            [
+                *view.labels(row),
+                *(str(row["lag"]), fixed(row["r"]), fixed(row["slope"]), p_value(row["log10_p"])),
+                *(number(row["mean_after_drop"]), number(row["mean_after_rise"])),
             ]
             for row in view.rows("gains", **({} if len(view.tasks) <= 2 else {"task": None}))
         ),
@@ -256,9 +293,9 @@ def _draw_gains(view: View) -> Figure:
     bins, fits = view.found.tables["gain_bins"], view.columns("gains")
     jump = bins["jump"].to_numpy()
     for at, lag in enumerate(GAIN_LAGS):
-        look = {"color": style.colour(at), "marker": "osD^"[at], "linestyle": ""}
-        left.plot(jump, bins[f"gain_{lag}"].to_numpy(), label=f"after {lag} trials", **look)
-        left.plot(jump, fits["intercept"][at] + fits["slope"][at] * jump, color=look["color"], lw=1)
+        colour, gain = style.colour(at), bins[f"gain_{lag}"].to_numpy()
+        left.plot(jump, gain, "osD^"[at], color=colour, label=f"after {lag} trials")
+        left.plot(jump, fits["intercept"][at] + fits["slope"][at] * jump, color=colour, lw=1)
     right.plot(fits["lag"], fits["mean_after_drop"], "o-", color=style.INK, label="after a drop")
     right.plot(fits["lag"], fits["mean_after_rise"], "s--", color=style.GREY, label="after no drop")
     left.set(title="(a)", xlabel=f"Jump ({_unit(view)})", ylabel=f"Gain ({_unit(view)})")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.wording import MISSING, number
+from lcfit.reporting.wording import MISSING, number, percent
 from lcfit.stages.findings.inputs import Inputs
 from lcfit.stages.summaries import Row, Summaries, Unavailable
 
@@ -27,6 +27,12 @@ MODELS = {
     "power3": "three-parameter power law",
     "exponential": "exponential",
     "apex": "APEX function",
+}
+FORMULAS = {
+    "power4": "u − a(t + d)^c",
+    "power3": "u − a·t^c",
+    "exponential": "u − a·exp(−rt)",
+    "apex": "u − a·exp(−rt)·t^c",
 }
 
 
@@ -82,6 +88,11 @@ class View:
         table = self.select(name, self.everyone | where)
         return {column: table[column].to_numpy() for column in table.column_names}
 
+    @cached_property
+    def lone(self) -> bool:
+        """Whether the study is of one learner."""
+        return self.overall("sizes").get("participants") == 1
+
     @property
     def header(self) -> list[str]:
         """Of the columns that say which curves a table's row is about."""
@@ -119,6 +130,11 @@ def interval(row: Row | None, word: Callable[[Any], str] = number, lead: str = "
     if row["low"] is None:
         return word(row["value"])
     return f"{word(row['value'])} ({lead}{word(row['low'])} to {word(row['high'])})"
+
+
+def worded(measure: str) -> Callable[[Any], str]:
+    """How a measure's values are printed."""
+    return percent if measure.startswith("share") else number
 
 
 def p_is(text: str) -> str:

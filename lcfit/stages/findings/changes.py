@@ -106,7 +106,7 @@ def duration_changes(inputs: Inputs) -> Iterator[Row]:
 
 
 def _same_count(study: Study) -> tuple[Row, Array]:
-    """The pieces (curves × index) of the curves that Fig. 4 shows, and their labels.
+    """Labels for the curves that Fig. 4 shows, and the indices of their pieces (curves × pieces).
 
     They all have one number of pieces, and come from one task if tasks share no scale.
     """
@@ -118,24 +118,29 @@ def _same_count(study: Study) -> tuple[Row, Array]:
         ids, rows = max(sets, key=lambda found: len(found[1]), default=({}, curve))
         if len(rows) >= FEWEST:
             labels = ids | {"n_pieces": count, "curves": len(rows)}
-            return labels, study.pieces[study.pieces_of(curve[rows])].reshape(-1, count)
+            return labels, study.pieces_of(curve[rows]).reshape(-1, count)
     raise Unavailable(f"no {FEWEST} curves on one scale share a number of pieces from two to four")
 
 
 def parameters(study: Study) -> Iterator[Row]:
     """Fig. 4a-d: each parameter's density in the first, second... piece.
 
-    u and a are taken only where the asymptote is identified; c, d and r are on a log scale.
+    u and a are taken only where the asymptote is identified, so each piece's last fitted level is
+    given too. The others span many orders of magnitude, and are on a log scale.
     """
-    labels, pieces = _same_count(study)
+    labels, rows = _same_count(study)
+    pieces = study.pieces[rows]
+    identified = [own[own["asymptote_identified"]] for own in pieces.T]
     variables = {
-        name: [own[name][own["asymptote_identified"]] for own in pieces.T] for name in "ua"
+        "end_level": list(study.table.column("end_level")[rows].T),
+        "u": [own["u"] for own in identified],
+        "asinh(a)": [np.arcsinh(own["a"]) for own in identified],
     }
     for name, text in (("c", "log10(-c)"), ("d", "log10(d)"), ("r", "log10(r)")):
         if any(getattr(study.model, name)):
             variables[text] = list(np.log10(abs(pieces[name])).T)
     for name, samples in variables.items():
-        shown = {at: own for at, own in enumerate(samples, 1) if len(own) >= FEWEST // 2}
+        shown = {at: own for at, own in enumerate(samples, 1) if len(own) >= FEWEST}
         if shown:
             grid, heights = density(list(shown.values()))
             for (piece, own), height in zip(shown.items(), heights, strict=True):
@@ -146,9 +151,9 @@ def parameters(study: Study) -> Iterator[Row]:
 
 def piece_means(study: Study) -> Iterator[Row]:
     """Fig. 4e: the mean fitted first, second... piece, over its first 100 trials."""
-    labels, pieces = _same_count(study)
+    labels, rows = _same_count(study)
     time = np.arange(1, min(_PIECE_TRIALS, 2 * study.settings.fit.min_window) + 1)
-    for piece, own in enumerate(pieces.T, 1):
+    for piece, own in enumerate(study.pieces[rows].T, 1):
         parts = batches(np.full(len(own), len(time)), 1 << 18)
         total = sum(evaluate(own[part, None], time).sum(axis=0) for part in parts)
         yield labels | {"piece": piece} | {"t": time, "value": np.divide(total, len(own))}

@@ -73,7 +73,7 @@ class Demographics:
         ]
         if not wanted:
             raise Unavailable(
-                "the participants file has no education, gender or age, and no --covariate was named"
+                "the participants file has no education, gender, age or named --covariate"
             )
         return {
             key if key in _USUAL else names[key]: self.people[names[key]].take(row).combine_chunks()
@@ -130,7 +130,8 @@ class Demographics:
     def _terms(self, usable: dict[str, pa.Array], rows: Array) -> dict[str, Array]:
         """Numbers are centred. A category is set against its commonest level, and age has a slope
         for each gender."""
-        terms, genders = {}, {}
+        terms: dict[str, Array] = {}
+        genders: dict[str, Array] = {}
         for name, column in usable.items():
             values = column.take(rows)
             if _is_number(name, values):

@@ -9,25 +9,27 @@ import pyarrow as pa
 from scipy import special
 
 from lcfit.errors import InputError
-from lcfit.numerics.estimates import Estimate, difference
-from lcfit.numerics.noise import curve_noise, pooled_noise
+from lcfit.numerics.noise import pooled_noise
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
 from lcfit.numerics.tails import chi_squared_log10_p
 from lcfit.stages.findings.inputs import Inputs
 from lcfit.stages.normalize import normalize
 from lcfit.stages.study import Study
-from lcfit.stages.summaries import MAX_GROUPS, Measure, Row, Unavailable
+from lcfit.stages.summaries import MAX_GROUPS, Measure, Row, Unavailable, gap_between
 
 _END_FRACTION = 10  # improvement compares a curve's last tenth with its first
 _FEWEST_FOR_NOISE = 3
+_PER_CURVE = (
+    *("scores", "transitions", "performance", "improvement"),
+    *("raw_first", "raw_last", "own_sigma", "task_sigma"),
+)
 
 
 def curve_table(inputs: Inputs) -> pa.Table:
     """A row for each curve. What the given tables cannot tell is null."""
     study = inputs.study
     count = len(study.curves)
-    names = "performance", "improvement", "raw_first", "raw_last", "own_sigma", "task_sigma"
-    columns = dict.fromkeys(("scores", "transitions", *names), np.full(count, np.nan))
+    columns = dict.fromkeys(_PER_CURVE, np.full(count, np.nan))
     if study.chosen is not None:
         columns["scores"] = study.lengths
         columns["transitions"] = np.where(study.most_pieces > 1, study.n_pieces - 1, np.nan)
@@ -39,7 +41,7 @@ def curve_table(inputs: Inputs) -> pa.Table:
             first, last = _ends(normal)
             columns["improvement"] = special.ndtr(last) - special.ndtr(first)
             columns["performance"] = _means(normal.values, normal.offsets)
-        own = np.sqrt(curve_noise(study.series))
+        own = np.sqrt(study.own_noise)
         columns["own_sigma"] = np.where(lengths >= _FEWEST_FOR_NOISE, own, np.nan)
     arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
     arrays["transitions"] = arrays["transitions"].cast(pa.int64())
@@ -83,7 +85,7 @@ def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:
 
     measures = {}
     if curves is not None:
-        column = {name: curves[name].to_numpy() for name in curves.column_names[-7:]}
+        column = {name: curves[name].to_numpy() for name in _PER_CURVE}
         on_task_scale = {name: mean(column[name]) for name in ("raw_first", "raw_last")}
         yield from strata.estimates(on_task_scale, across_tasks=False)
         measures = {name: mean(column[name]) for name in ("performance", "improvement")} | {
@@ -92,8 +94,10 @@ def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:
             "transitions": mean(column["transitions"]),
         }
     if study.chosen is not None:
-        first = study.total((study.pieces["piece"] == 1) * study.pieces["stop"])
+        first = study.total((study.pieces["piece"] == 1) * study.durations)
         measures["first_piece"] = mean(np.where(study.n_pieces > 1, first, np.nan))
+        limited = study.per_curve("at_max_pieces")
+        measures["share_at_max_pieces"] = Measure(limited > 0, study.most_pieces > 1, True)
     yield from strata.estimates(measures)
     with suppress(Unavailable):
         for row in inputs.side("transitions", "controls").to_arrow().to_pylist():
@@ -114,9 +118,8 @@ def group_differences(inputs: Inputs, found: pa.Table | None) -> Iterator[Row]:
     rows = [row for row in found.sort_by(order).to_pylist() if row["group"] is not None]
     for (task, measure), members in groupby(rows, lambda row: (row["task"], row["measure"])):
         for pair in combinations(members, 2):
-            gap = difference(*(Estimate(row["value"], row["low"], row["high"]) for row in pair))
             ids = {"task": task, "group": pair[0]["group"], "other": pair[1]["group"]}
-            yield ids | {"measure": measure} | gap._asdict()
+            yield ids | {"measure": measure} | gap_between(*pair)
 
 
 def noise(study: Study, curves: pa.Table | None) -> Iterator[Row]:
@@ -125,9 +128,9 @@ def noise(study: Study, curves: pa.Table | None) -> Iterator[Row]:
     assert curves is not None  # there are scores
     own, used = curves["own_sigma"].to_numpy(), curves["task_sigma"].to_numpy()
     measured = np.flatnonzero(~np.isnan(own))
+    by_task = {name: pooled_noise(series[task]) for name, task in study.curves.tasks.items()}
     for ids, rows in study.strata.split(measured, across_tasks=False):
-        task = study.curves.tasks[ids["task"]]
-        pooled, selected = pooled_noise(series[task]), np.fmax.reduce(used[task])
+        pooled, selected = by_task[ids["task"]], np.fmax.reduce(used[measured[rows]])
         spread = np.quantile(own[measured[rows]], [0.05, 0.25, 0.5, 0.75, 0.95]).tolist()
         yield ids | {
             "scale": study.kept.scales[ids["task"]],

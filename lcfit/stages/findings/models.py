@@ -21,6 +21,9 @@ from lcfit.tables.provenance import inherit
 
 # The first of each pair is the second with one parameter fixed, or at its limit.
 _NESTED = {(simple, full) for simple in ("power3", "exponential") for full in ("power4", "apex")}
+# In n scores of pure noise, variance over σ² has a standard error of √(17/9) / √n. A share of
+# anything less than three of those beyond the noise would be a ratio of two errors.
+_CLEAR_OF_NOISE = 3 * (17 / 9) ** 0.5
 
 
 def mean_curves(study: Study) -> Iterator[Row]:
@@ -102,26 +105,37 @@ class Comparison:
 
 
 def variance(comparison: Comparison) -> Iterator[Row]:
-    """Table 4, for each model. Mean squares are pooled over curves, in the study's unit."""
+    """Table 4, for each model. Mean squares are pooled over curves, in the study's unit.
+
+    Unless σ is given, each row subtracts the noise of its own curves, as groups may differ in it.
+    """
     study, curve = comparison.study, comparison.curve
     weight = study.to_unit[curve] ** 2
+    measured = study.settings.select.noise_sigma == "auto"
+    noises = weight * (study.own_noise[curve] if measured else comparison.noise)
     for ids, rows in study.strata.split(curve):
         lengths = comparison.lengths[rows]
-        noise = float(np.average(comparison.noise[rows] * weight[rows], weights=lengths))
+        noise = float(np.average(noises[rows], weights=lengths - 2))
+        floor = noise * (1 + _CLEAR_OF_NOISE / np.sqrt(lengths.sum()))
         for name, piecewise in comparison.piecewise.items():
             total, steps, one, several = (
                 errors.sse[rows] @ weight[rows] / (lengths - errors.parameters[rows]).sum()
                 for errors in (*comparison.baselines, comparison.single[name], piecewise)
             )
             shares = {
-                "ar": variance_explained(steps, total, noise),
-                "one_piece": variance_explained(one, total, noise),
-                "piecewise": variance_explained(several, total, noise),
-                "delta_one_piece": variance_explained(one, steps, noise),
-                "delta_piecewise": variance_explained(several, one, noise),
+                share: variance_explained(left, baseline, noise) if baseline > floor else None
+                for share, (left, baseline) in {
+                    "ar": (steps, total),
+                    "one_piece": (one, total),
+                    "piecewise": (several, total),
+                    "delta_one_piece": (one, steps),
+                    "delta_piecewise": (several, one),
+                }.items()
             }
-            reason = "no variance is left beyond the noise" if None in shares.values() else None
-            yield ids | {"model": name, "curves": len(rows)} | shares | {"reason": reason}
+            reason = "too little is left beyond the noise" if None in shares.values() else None
+            labels = ids | {"model": name, "curves": len(rows)}
+            noise_share = min(noise / total, 1.0) if total else None
+            yield labels | {"noise_share": noise_share} | shares | {"reason": reason}
 
 
 def likelihood_tests(comparison: Comparison) -> Iterator[Row]:
