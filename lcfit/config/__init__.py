@@ -93,9 +93,19 @@ def load_settings(
     return as_settings(given | dict(flags or {}))
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would silently drop the earlier settings."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"{repeated[0]} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {error}") from None
 

@@ -16,16 +16,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcfit.numerics.elementary import exp, log
-from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.elementary import aligned, bits, exp, from_bits, log
+from lcfit.numerics.jit import helper, inlined, kernel
 from lcfit.numerics.models import Model
 from lcfit.numerics.ragged import Array
 
 SHAPE_GROUP = 8
 """Banks, and the leading parts of them that scans use, are multiples of this."""
 
-_MOST_SHAPES = 192
+_MOST_SHAPES = 128
 _MOST_UNEVEN_SHAPES = 48  # these are tabulated anew for every start
+_UNEVEN_MARGIN = 5  # slack is measured on even time; gaps have taken up to 4 times as much
 _ENOUGH = 1e-4  # stop adding shapes once none can miss more of a window's signal than this
 _GRID_POINTS = {1: 600, 2: 48}  # candidates along each nonlinear parameter, by their number
 _PROBE_LENGTHS = 4
@@ -44,6 +45,7 @@ class Bank(NamedTuple):
     slack: Array  # [k]: the share of a window's signal that the first k + 1 shapes may miss
     increments: Array  # (scores, shapes), float32
     inverse_norms: Array  # (scores, shapes), float32: 1 / sqrt(centred sum of squares so far)
+    weights: Array  # (scores,): 1 / sqrt(i (i + 1))
     even: bool
 
 
@@ -55,7 +57,7 @@ def even_bank(model: Model, shortest: int, longest: int) -> Bank:
 def uneven_bank(model: Model, shortest: float, longest: float, scores: int) -> Bank:
     """For windows that span these times and hold up to `scores`. It serves one thread."""
     shapes, slack = _choose_shapes(model, *_round_outward(shortest, longest), _MOST_UNEVEN_SHAPES)
-    return _blank_bank(model, shapes, slack, scores, even=False)
+    return _blank_bank(model, shapes, slack * _UNEVEN_MARGIN, scores, even=False)
 
 
 def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
@@ -72,9 +74,11 @@ def _even_bank(model: Model, shortest: int, longest: int) -> Bank:
 
 
 def _blank_bank(model: Model, shapes: Array, slack: Array, scores: int, even: bool) -> Bank:
-    increments, inverse_norms = np.empty((2, scores, len(slack)), np.float32)
+    increments, inverse_norms = aligned(2 * scores * len(slack)).reshape(2, scores, -1)
     bounds = np.array([model.c, model.d, model.r])
-    return Bank(bounds, shapes, slack, increments, inverse_norms, even)
+    seen = np.arange(scores, dtype=np.float64).clip(min=1)
+    weights = (seen * (seen + 1)) ** -0.5
+    return Bank(bounds, shapes, slack, increments, inverse_norms, weights, even)
 
 
 @lru_cache(maxsize=256)
@@ -145,21 +149,43 @@ def scan_row(
     if not bank.even:
         tabulate(bank, times[: lengths[-1]])
     shapes = bank.increments.shape[1]
-    products, roots = np.zeros(shapes, np.float32), np.empty(shapes, np.float32)
+    space = aligned(2 * shapes + lengths[-1])
+    products, roots, steps = space[:shapes], space[shapes : 2 * shapes], space[2 * shapes :]
+    products[:] = 0
     running, total, seen = scores[0], 0.0, 1
     for window in range(len(lengths)):
-        while seen < lengths[window]:
-            increment = (scores[seen] * seen - running) / math.sqrt(seen * (seen + 1))
-            running += scores[seen]
+        length = lengths[window]
+        for at in range(np.uintp(seen), np.uintp(length)):
+            increment = (scores[at] * at - running) * bank.weights[at]
+            running += scores[at]
             total += increment * increment
-            for shape in range(shapes):
-                products[shape] += np.float32(increment) * bank.increments[seen, shape]
-            seen += 1
-        # Floats of one sign sort as their bits do, and an integer maximum vectorizes.
+            steps[at] = increment
+        _accumulate(bank.increments, steps, seen, length, products)
+        seen = length
         largest = np.int32(0)
         for shape in range(shapes):
             roots[shape] = products[shape] * bank.inverse_norms[seen - 1, shape]
-            largest = max(largest, np.float32(abs(roots[shape])).view(np.int32))
+            largest = max(largest, bits(abs(roots[shape])))
         totals[window] = total
-        explained[window] = np.float64(np.int32(largest).view(np.float32)) ** 2
+        explained[window] = np.float64(from_bits(largest)) ** 2
     return roots
+
+
+@inlined
+def _accumulate(table: Array, steps: Array, first: int, stop: int, products: Array) -> None:
+    """Add `steps[first:stop] @ table[first:stop]` to `products`, four rows for each store."""
+    row, one, two, three = np.uintp(first), np.uintp(1), np.uintp(2), np.uintp(3)
+    for _ in range((stop - first) // 4):
+        four = steps[row], steps[row + one], steps[row + two], steps[row + three]
+        for shape in range(len(products)):
+            products[shape] += (
+                four[0] * table[row, shape]
+                + four[1] * table[row + one, shape]
+                + four[2] * table[row + two, shape]
+                + four[3] * table[row + three, shape]
+            )
+        row += np.uintp(4)
+    for rest in range(row, np.uintp(stop)):
+        step = steps[rest]
+        for shape in range(len(products)):
+            products[shape] += step * table[rest, shape]

@@ -1,13 +1,15 @@
-"""exp and log as plain arithmetic, good to a few units in the last place.
+"""Elementary functions in forms that let the loops around them vectorize.
 
-A loop that calls the C library's versions cannot be vectorized; one that calls these can.
+exp and log are plain arithmetic, good to a few units in the last place.
 """
 
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from lcfit.numerics.jit import inlined
+from lcfit.numerics.ragged import Array
 
 _LN2 = math.log(2)
 _MANTISSA_BITS = 52
@@ -18,6 +20,31 @@ _LOWEST_POWER = -300.0
 
 _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
 _ATANH_SERIES = np.array([2 / power for power in range(19, 0, -2)])
+
+
+@register_jitable
+def aligned(size: int) -> Array:
+    """An empty float32 array that starts on a cache line: a vector across two costs double."""
+    spare = np.empty(size + 16, np.float32)
+    skip = np.int64(64 - spare.ctypes.data % 64) // 4
+    return spare[skip : skip + size]
+
+
+@inlined
+def bits(value: float) -> np.int32:
+    """A float32's bits. Floats ≥ 0 sort as these do, and comparing integers vectorizes better."""
+    return np.float32(value).view(np.int32)
+
+
+@inlined
+def from_bits(pattern: np.int32) -> np.float32:
+    return np.int32(pattern).view(np.float32)
+
+
+@inlined
+def least(first: float, second: float) -> np.float32:
+    """The smaller of two float32 values ≥ 0."""
+    return from_bits(min(bits(first), bits(second)))
 
 
 @inlined

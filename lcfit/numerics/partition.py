@@ -3,6 +3,7 @@
 import numpy as np
 
 from lcfit.numerics.bank import Bank, scan_row
+from lcfit.numerics.elementary import aligned, bits, least
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.scan import BLOCK, lower_bound, scan_block
@@ -10,7 +11,7 @@ from lcfit.numerics.scan import BLOCK, lower_bound, scan_block
 # Up to this many window costs are kept for the backward pass. A longer curve is scanned twice, so
 # that memory grows only linearly.
 _MOST_KEPT_COSTS = 1 << 23
-_LANES = 8
+_LANES = 16
 
 
 @helper
@@ -39,7 +40,7 @@ def bound_partitions(
     height = length - 2 * min_window + 1  # of the first tile; each later one is BLOCK shorter
     blocks = (height + BLOCK - 1) // BLOCK
     keep = blocks * height * BLOCK <= _MOST_KEPT_COSTS
-    tiles = np.empty((blocks if keep else 1, height, BLOCK), np.float32)
+    tiles = aligned((blocks if keep else 1) * height * BLOCK).reshape(-1, height, BLOCK)
     for visit in range(2 * blocks):
         forward = visit < blocks
         block = visit if forward else 2 * blocks - 1 - visit
@@ -62,6 +63,15 @@ def bound_partitions(
 
 
 @helper
+def cheapest(heads: Array, tails: Array, first: int) -> int:
+    """The index, from `first` on, with the least sum of these float32 costs."""
+    best = np.iinfo(np.int64).max
+    for at in range(np.uintp(first), np.uintp(len(heads))):
+        best = min(best, np.int64(bits(heads[at] + tails[at])) << 32 | np.int64(at))
+    return best & 0xFFFFFFFF
+
+
+@helper
 def _push(tile: Array, starts: Array, stops: Array) -> None:
     """Lower the cost at each window's stop to that at its start plus its own."""
     # Rows a vector apart in turn: a load that straddles two recent stores would stall.
@@ -69,7 +79,7 @@ def _push(tile: Array, starts: Array, stops: Array) -> None:
         for row in range(phase, len(tile), _LANES):
             for start in range(BLOCK):
                 stop = np.uintp(row + start)
-                stops[stop] = min(stops[stop], starts[start] + tile[np.uintp(row), start])
+                stops[stop] = least(stops[stop], starts[start] + tile[np.uintp(row), start])
 
 
 @helper
@@ -77,4 +87,4 @@ def _pull(tile: Array, stops: Array, starts: Array) -> None:
     """Lower the cost at each window's start to that at its stop plus its own."""
     for row in range(len(tile)):
         for start in range(BLOCK):
-            starts[start] = min(starts[start], stops[np.uintp(row + start)] + tile[row, start])
+            starts[start] = least(starts[start], stops[np.uintp(row + start)] + tile[row, start])

@@ -1,80 +1,25 @@
-"""From lower bounds to the optimum: shortlist the positions that could win, then fit exactly.
+"""From lower bounds to the optimum, among the shortlisted positions.
 
-A position is shortlisted if the bound on the best partition through it is below the error of a
-partition in hand. Among those few, the best path on lower bounds has its windows fitted exactly,
-which raises their costs, until the best path is all exact. No other path can then beat it.
+The best path on lower bounds has its windows fitted exactly, which raises their costs, until the
+best path is all exact. No other path can then beat it.
 """
 
 import numpy as np
 
 from lcfit.numerics.bank import Bank, scan_row
+from lcfit.numerics.elementary import least
 from lcfit.numerics.jit import helper
 from lcfit.numerics.models import PIECE
+from lcfit.numerics.partition import cheapest
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.scan import lower_bound
+from lcfit.numerics.shortlist import FLOAT32_ERROR, Shortlist, may_follow
 from lcfit.numerics.windows import NO_FLOOR, fit_window
 
 _TOLERANCE = 0.002  # in σ² for each window: a smaller gain is not worth an exact fit
-# With almost no noise, the surplus pieces of a partition can go almost anywhere. These limits
-# keep such curves quick. Fewer pieces are served first, as those are the fits that get selected.
-_SHORTLIST_BASE = 64
-_SHORTLIST_GROWTH = 240
-_MOST_ROUNDS = 400
-_FLOAT32_ERROR = 1e-6
-
-
-@helper
-def shortlist(
-    bank: Bank, scores: Array, times: Array, min_window: int, before: Array, after: Array
-) -> Array:
-    """The positions where a transition of a best partition could be, between 0 and the length."""
-    length, most = len(scores), len(before) - 1
-    listed, through = np.zeros(length + 1, np.bool_), np.empty(length + 1, np.float32)
-    listed[0] = listed[length] = True
-    lengths, total, explained = np.empty(1, np.int64), np.empty(1), np.empty(1)
-    for pieces in range(2, most + 1):
-        # The partition with the lowest bound, its error under the whole bank, and the bound on
-        # the best partition through each position.
-        in_hand, start = 0.0, 0
-        through[:] = np.inf
-        for earlier in range(1, pieces + 1):
-            stop = length
-            if earlier < pieces:
-                heads, tails = before[earlier], after[pieces - earlier]
-                for at in range(length):
-                    through[at] = min(through[at], heads[at] + tails[at])
-                stop = _cheapest(heads[:length], tails, start + min_window)
-            listed[stop], lengths[0] = True, stop - start
-            scan_row(bank, scores[start:], times[start:], lengths, total, explained)
-            in_hand += total[0] - explained[0]
-            start = stop
-        lowest = before[pieces, length]
-        margin = in_hand - lowest + _FLOAT32_ERROR * in_hand
-        limit = _SHORTLIST_BASE + _SHORTLIST_GROWTH * pieces // most
-        for _ in range(40):
-            count = 0
-            for at in range(length + 1):
-                count += listed[at] | (through[at] - lowest < margin)
-            if count <= limit:
-                for at in range(length + 1):
-                    listed[at] |= through[at] - lowest < margin
-                break
-            margin *= 0.7
-    positions, count = np.empty(length + 1, np.int64), 0
-    for at in range(length + 1):
-        positions[count] = at
-        count += listed[at]
-    return positions[:count]
-
-
-@helper
-def _cheapest(heads: Array, tails: Array, first: int) -> int:
-    """The index, from `first` on, with the least sum."""
-    best, least = first, np.inf
-    for at in range(first, len(heads)):
-        if heads[at] + tails[at] < least:
-            best, least = at, heads[at] + tails[at]
-    return best
+# Exact fits for m pieces number about this over m at most. Only a curve with almost no noise uses
+# them all; it then takes the best path among the errors that are known.
+_MOST_FITS = 1600
 
 
 @helper
@@ -82,77 +27,83 @@ def best_partitions(
     bank: Bank,
     scores: Array,
     times: Array,
-    positions: Array,
+    listed: Shortlist,
     min_window: int,
     noise: float,
     centre: float,
     scale: float,
     pieces: Array,
 ) -> None:
-    """Fill `pieces` with the best partitions into 1, 2, 3... that cut only at `positions`."""
-    count, most = len(positions), pieces[-1].n_pieces
-    # Indexed [stop, start]. `upper` is an error that a known fit attains.
-    lower, upper = np.full((count, count), np.inf), np.full((count, count), np.inf)
-    lengths, totals, explained = np.empty(count, np.int64), np.empty(count), np.empty(count)
-    first = 0
-    for start in range(count):
-        while first < count and positions[first] - positions[start] < min_window:
-            first += 1
-        if first == count:
-            break
-        at = positions[start]
-        for stop in range(first, count):
-            lengths[stop] = positions[stop] - at
-        scan_row(bank, scores[at:], times[at:], lengths[first:], totals[first:], explained[first:])
-        for stop in range(first, count):
-            upper[start, stop] = totals[stop] - explained[stop] * (1 - _FLOAT32_ERROR)
-            bound = lower_bound(totals[stop], explained[stop], bank.slack[-1])
-            lower[start, stop] = min(upper[start, stop], bound + _TOLERANCE * noise)
-
-    fitted = np.empty(len(pieces) + _MOST_ROUNDS * most, PIECE)
-    slots, used = np.zeros((count, count), np.int32), 1  # slot 0 means not fitted yet
-    cheapest = np.empty((most + 1, count))
+    """Fill `pieces` with the best partitions into 1, 2, 3... that cut only where `listed`."""
+    positions, most = listed.positions, pieces[-1].n_pieces
+    count = len(positions)
+    lower, upper = _bound_windows(bank, scores, times, listed, min_window, noise)
+    fitted = np.empty(5 * _MOST_FITS + 2 * most * most, PIECE)  # 1 + 1/2 + ... + 1/50 < 5
+    slots, used = np.zeros((count, count), np.uint16), 1  # slot 0 means not fitted yet
+    onward = np.empty((most, count), np.float32)
     for wanted in range(1, most + 1):
-        row = wanted * (wanted - 1) // 2
-        for attempt in range(_MOST_ROUNDS):
-            spent = attempt == _MOST_ROUNDS - 1 or used + len(pieces) - row + wanted > len(fitted)
+        row, budget, settled = wanted * (wanted - 1) // 2, used + _MOST_FITS // wanted, False
+        while not settled:
+            spent = used >= budget
             costs = upper if spent else lower
-            _relax(costs, cheapest[: wanted + 1])
+            _relax(costs, onward[:wanted])
             stop, settled = count - 1, True
             for piece in range(wanted, 0, -1):
-                start = _cheapest(cheapest[piece - 1, :stop], costs[:, stop], 0)
+                start = cheapest(onward[piece - 1, :stop], costs[:, stop], 0)
                 first, last = positions[start], positions[stop]
                 if slots[start, stop] == 0:
-                    slots[start, stop], used, settled = used, used + 1, False
-                    error = fit_window(
-                        bank,
-                        scores[first:last],
-                        times[first:last],
-                        NO_FLOOR,
-                        centre,
-                        scale,
-                        fitted[used - 1],
-                    )
+                    slots[start, stop], used, settled = used, used + 1, spent
+                    window, clock, fit = scores[first:last], times[first:last], fitted[used - 1]
+                    error = fit_window(bank, window, clock, NO_FLOOR, centre, scale, fit)
                     lower[start, stop] = upper[start, stop] = error
+                    for later in range(stop + 1, count):  # a longer window has no less error
+                        lower[start, later] = min(
+                            upper[start, later], max(lower[start, later], error)
+                        )
                 result, fit = pieces[row + piece - 1], fitted[slots[start, stop]]
                 result.start, result.stop, result.sse = first, last, fit.sse
                 result.u, result.a, result.c, result.d, result.r = fit.u, fit.a, fit.c, fit.d, fit.r
                 result.asymptote_identified = fit.asymptote_identified
                 stop = start
-            if settled or spent:
-                break
 
 
 @helper
-def _relax(costs: Array, cheapest: Array) -> None:
-    """Set `cheapest[j, stop]` to the least cost of j windows from the first position to `stop`."""
-    cheapest[:] = np.inf
-    cheapest[0, 0] = 0.0
-    for pieces in range(1, len(cheapest)):
+def _bound_windows(
+    bank: Bank, scores: Array, times: Array, listed: Shortlist, min_window: int, noise: float
+) -> tuple[Array, Array]:
+    """A lower bound on each window's error, and an error that a known shape attains.
+
+    Both are indexed [start, stop] by place in the shortlist, and are infinite for a window that
+    cannot win.
+    """
+    positions, roles, count = listed.positions, listed.roles, len(listed.positions)
+    lower = np.full((count, count), np.inf, np.float32)
+    upper = np.full((count, count), np.inf, np.float32)
+    stops, lengths = np.empty(count, np.int64), np.empty(count, np.int64)
+    totals, explained = np.empty(count), np.empty(count)
+    for start in range(count):
+        at, found = positions[start], 0
+        for stop in range(start + 1, count):
+            stops[found], lengths[found] = stop, positions[stop] - at
+            found += (lengths[found] >= min_window) & may_follow(roles[start], roles[stop])
+        if found:
+            scan_row(bank, scores[at:], times[at:], lengths[:found], totals, explained)
+        for window in range(found):
+            attained = max(totals[window] - explained[window] * (1 - FLOAT32_ERROR), 0.0)
+            bound = lower_bound(totals[window], explained[window], bank.slack[-1])
+            upper[start, stops[window]] = attained
+            lower[start, stops[window]] = min(attained, bound + _TOLERANCE * noise)
+    return lower, upper
+
+
+@helper
+def _relax(costs: Array, onward: Array) -> None:
+    """Set `onward[j, stop]` to the least cost of j windows from the first position to `stop`."""
+    onward[:] = np.inf
+    onward[0, 0] = 0.0
+    for pieces in range(1, len(onward)):
         for start in range(len(costs)):
-            so_far = cheapest[pieces - 1, start]
+            so_far = onward[pieces - 1, start]
             if so_far < np.inf:
                 for stop in range(np.uintp(start), np.uintp(len(costs))):
-                    cheapest[pieces, stop] = min(
-                        cheapest[pieces, stop], so_far + costs[start, stop]
-                    )
+                    onward[pieces, stop] = least(onward[pieces, stop], so_far + costs[start, stop])

@@ -1,10 +1,9 @@
 """Lower bounds on the squared error of every window, a block of neighbouring starts at a time."""
 
-import math
-
 import numpy as np
 
 from lcfit.numerics.bank import Bank, scan_row
+from lcfit.numerics.elementary import aligned, bits, from_bits
 from lcfit.numerics.jit import helper, inlined
 from lcfit.numerics.ragged import Array
 
@@ -15,7 +14,7 @@ BLOCK = 64
 @inlined
 def lower_bound(total: float, explained: float, slack: float) -> float:
     """The least error that any shape could leave, given what a bank with this slack explains."""
-    return max(total - explained * (1 + slack), 0.0)
+    return max(total - explained - explained * slack, np.float32(0))
 
 
 @helper
@@ -47,41 +46,59 @@ def _scan_across_starts(
     bank: Bank, shapes: int, scores: Array, min_window: int, tile: Array
 ) -> None:
     """Lengthen all the block's windows together, so that the vector lanes are starts."""
-    padded = np.zeros(len(scores) + BLOCK)
+    padded = np.zeros(len(scores) + BLOCK + 1)
     for at in range(len(scores)):
         padded[at] = scores[at]
-    means, totals = np.zeros(BLOCK), np.zeros(BLOCK)
-    increments, largest = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
-    products = np.zeros(shapes * BLOCK, np.float32)
-    slack = bank.slack[shapes - 1]
-    for seen in range(len(scores)):
-        share, weight = 1 / (seen + 1), math.sqrt(seen / (seen + 1))
-        for start in range(BLOCK):
-            deviation = padded[np.uintp(seen + start)] - means[start]
-            means[start] += deviation * share
-            totals[start] += (deviation * weight) ** 2
-            increments[start] = deviation * weight
-            largest[start] = 0
-        for group in range(shapes // 4):
-            shape = 4 * group
-            steps, norms = (
-                _four(bank.increments, seen, shape),
-                _four(bank.inverse_norms, seen, shape),
+    # Two lengths at a time, side by side, which halves the stores.
+    increments, sums, largest = aligned(2 * BLOCK), aligned(2 * BLOCK), aligned(2 * BLOCK)
+    products, running, totals = aligned(shapes * BLOCK), np.zeros(BLOCK), np.zeros(BLOCK)
+    products[:] = 0
+    slack = np.float32(bank.slack[shapes - 1])
+    for pair in range(0, len(scores), 2):
+        for half in range(2):
+            seen = pair + half
+            weight = bank.weights[np.uintp(seen)]
+            for start in range(BLOCK):
+                at = np.uintp(half * BLOCK + start)
+                score = padded[np.uintp(seen + start)]
+                step = (score * seen - running[start]) * weight
+                running[start] += score
+                totals[start] += step * step
+                increments[at], sums[at], largest[at] = step, totals[start], 0
+        for shape in range(0, shapes, 4):
+            steps, next_steps = (
+                _four(bank.increments, pair, shape),
+                _four(bank.increments, pair + 1, shape),
+            )
+            norms, next_norms = (
+                _four(bank.inverse_norms, pair, shape),
+                _four(bank.inverse_norms, pair + 1, shape),
             )
             for start in range(BLOCK):
-                best, increment = largest[start], increments[start]
+                best, next_best = bits(largest[start]), bits(largest[BLOCK + start])
+                increment, next_increment = increments[start], increments[BLOCK + start]
                 for member in range(4):
                     at = np.uintp((shape + member) * BLOCK + start)
-                    products[at] += steps[member] * increment
-                    best = max(best, abs(products[at] * norms[member]))
-                largest[start] = best
-        if seen + 1 >= min_window:
+                    product = products[at] + steps[member] * increment
+                    best = max(best, bits(abs(product * norms[member])))
+                    product += next_steps[member] * next_increment
+                    next_best = max(next_best, bits(abs(product * next_norms[member])))
+                    products[at] = product
+                largest[start], largest[BLOCK + start] = from_bits(best), from_bits(next_best)
+        for seen in range(max(pair, min_window - 1), min(pair + 2, len(scores))):
             row = np.uintp(seen + 1 - min_window)
             for start in range(BLOCK):
-                tile[row, start] = lower_bound(totals[start], largest[start] ** 2, slack)
+                at = np.uintp((seen - pair) * BLOCK + start)
+                tile[row, start] = lower_bound(sums[at], largest[at] * largest[at], slack)
 
 
 @inlined
 def _four(table: Array, row: int, first: int) -> tuple[float, float, float, float]:
     """Four neighbouring entries, as values that can stay in registers."""
-    return table[row, first], table[row, first + 1], table[row, first + 2], table[row, first + 3]
+    at = np.uintp(row)
+    return (
+        table[at, np.uintp(first)],
+        table[at, np.uintp(first + 1)],
+        table[at, np.uintp(first + 2)],
+        table[at, np.uintp(first + 3)],
+    )

@@ -1,7 +1,7 @@
 """The best fit of each curve with 1, 2, 3... pieces, over all transition points.
 
 scan.py bounds the error of every window from below, partition.py does the same for every
-partition, and refine.py fits exactly the few windows that could still win.
+partition, shortlist.py keeps the few positions that could still win, and refine.py fits exactly.
 """
 
 import numpy as np
@@ -12,12 +12,13 @@ from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.partition import bound_partitions
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
-from lcfit.numerics.refine import best_partitions, shortlist
+from lcfit.numerics.refine import best_partitions
+from lcfit.numerics.shortlist import shortlist
 from lcfit.numerics.windows import banks_for, fit_windows, kernel_arrays, standardize
 
 # The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
 # quicker and the shortlist longer; the answer is the same.
-_SCAN_SLACK = 8.0
+_SCAN_SLACK = 10.0
 
 
 def search(
@@ -60,28 +61,6 @@ def most_pieces(lengths: Array, model: Model, min_window: int, max_pieces: int) 
     return np.clip(lengths // min_window, 1, max_pieces) * (lengths >= model.n_parameters)
 
 
-def search_prefixes(
-    series: Ragged, model: Model, min_window: int, max_pieces: int, lengths: Array
-) -> Array:
-    """`search` on the first curve's prefixes of these lengths; `curve` indexes `lengths`."""
-    rows = ranges(int(series.offsets[0]), np.asarray(lengths))
-    times = None if series.times is None else series.times[rows]
-    prefixes = Ragged(series.values[rows], offsets_of(lengths), times)
-    return search(prefixes, model, min_window, max_pieces)
-
-
-def split_costs(
-    series: Ragged, model: Model, min_window: int, curve: int, start: int, stop: int, splits: Array
-) -> Array:
-    """The least error of two pieces on a curve's `scores[start:stop]`, cut at each of `splits`."""
-    splits = np.asarray(splits)
-    same = np.full(len(splits), curve)
-    one = series[curve : curve + 1]
-    heads = fit_windows(one, model, 0 * same, np.full(len(splits), start), splits)
-    tails = fit_windows(one, model, 0 * same, splits, np.full(len(splits), stop))
-    return heads["sse"] + tails["sse"]
-
-
 @kernel
 def _search(
     bank: Bank,
@@ -102,8 +81,8 @@ def _search(
         shapes = _shapes_needed(bank, scores[min_window:], noise)
         most = np.int64(pieces[-1].n_pieces)
         before, after = bound_partitions(bank, shapes, scores, times, min_window, most, meter)
-        positions = shortlist(bank, scores, times, min_window, before, after)
-        best_partitions(bank, scores, times, positions, min_window, noise, centre, scale, pieces)
+        listed = shortlist(bank, scores, times, min_window, before, after)
+        best_partitions(bank, scores, times, listed, min_window, noise, centre, scale, pieces)
 
 
 @helper

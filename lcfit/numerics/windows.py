@@ -122,7 +122,7 @@ def fit_window(
     if floor > NO_FLOOR:
         for seen in range(1, len(scores)):
             mean_score += scores[seen]
-            weight = np.float32(1 / math.sqrt(seen * (seen + 1)))
+            weight = np.float32(bank.weights[seen])
             for shape in range(len(roots)):
                 means[shape] += weight * bank.increments[seen, shape]
     best, most = 0, -np.inf

@@ -36,18 +36,20 @@ def fit(scores: ScoresLike, settings: SettingsLike = None, workers: Workers | No
             "to number the scores 1, 2, 3..."
         )
     kept = Kept(scores, settings)
-    model, lengths = MODELS[settings.fit.model], kept.curves.lengths
     pieces = search_curves(kept.series(), settings, workers or Workers(), "fit")
-    too_short = lengths < model.n_parameters
-    reasons = {
-        "no scores kept by clean": lengths == 0,
-        f"fewer than the {model.n_parameters} scores that {model.name} needs": too_short,
-    }
-    if too_short.any():
-        log.info("Skipped %d of %d curves: too few scores to fit.", too_short.sum(), len(lengths))
+    reasons = unfitted(kept)
+    if left_out := np.any(list(reasons.values()), axis=0).sum():
+        log.info("Skipped %d of %d curves: too few scores to fit.", left_out, len(kept.curves))
     provenance = Provenance.derive("fits", settings, [scores.provenance])
     provenance = provenance.with_facts(scales=kept.scales)
     return pieces_table(kept, pieces, provenance, {"skipped": skipped(scores, reasons)})
+
+
+def unfitted(kept: Kept) -> dict[str, Array]:
+    """Why `fit` leaves curves out, as `skipped` takes it."""
+    model, lengths = MODELS[kept.settings.fit.model], kept.curves.lengths
+    needs = f"fewer than the {model.n_parameters} scores that {model.name} needs"
+    return {"no scores kept by clean": lengths == 0, needs: lengths < model.n_parameters}
 
 
 def search_curves(series: Ragged, settings: Settings, workers: Workers, label: str) -> Array:

@@ -1,0 +1,73 @@
+# The first half analyses a study, one stage to a file. To use it on yours, copy it and set the
+# variables. `make -j` is safe.
+
+LCFIT = $(VENV)/bin/lcfit
+SCORES = sample_data/scores.csv
+PARTICIPANTS = sample_data/participants.csv
+# Flags that read your files, such as: --score RT --better lower
+READ =
+# A file of settings, if you have one.
+CONFIG =
+# Flags for every command, such as: -q -j 4
+FLAGS =
+OUT = results
+
+OPTIONS = $(FLAGS) $(addprefix -c ,$(CONFIG)) -o $@
+
+$(OUT)/report.html: $(addprefix $(OUT)/,clean.parquet fits.parquet pieces.parquet \
+		transitions.parquet averages.parquet) $(PARTICIPANTS)
+	$(LCFIT) report $(filter $(OUT)/%,$^) $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
+
+$(OUT)/normalized.parquet: $(SCORES) $(CONFIG)
+	$(LCFIT) normalize $(SCORES) $(READ) $(OPTIONS)
+
+$(OUT)/clean.parquet: $(OUT)/normalized.parquet
+	$(LCFIT) clean $^ $(OPTIONS)
+
+$(OUT)/fits.parquet: $(OUT)/clean.parquet
+	$(LCFIT) fit $^ $(OPTIONS)
+
+$(OUT)/pieces.parquet: $(OUT)/clean.parquet $(OUT)/fits.parquet
+	$(LCFIT) select $^ $(OPTIONS)
+
+$(OUT)/transitions.parquet: $(OUT)/clean.parquet $(OUT)/pieces.parquet
+	$(LCFIT) transitions $^ $(OPTIONS)
+
+$(OUT)/averages.parquet: $(OUT)/normalized.parquet
+	$(LCFIT) average $^ $(OPTIONS)
+
+$(OUT)/curves.png: $(OUT)/clean.parquet $(OUT)/pieces.parquet
+	$(LCFIT) plot $^ $(OPTIONS)
+
+# The second half is for this repository. Each target sets up its own environment in .venv.
+
+PYTHON = python3
+VENV = .venv
+.PHONY: demo test lint bench
+
+ifeq ($(LCFIT),$(VENV)/bin/lcfit)
+$(OUT)/normalized.parquet: | $(VENV)/installed
+endif
+
+demo: $(OUT)/report.html $(OUT)/curves.png
+	@echo "Open $(OUT)/report.html and $(OUT)/curves.png."
+
+test: $(VENV)/installed-dev
+	$(VENV)/bin/pytest
+
+lint: $(VENV)/installed-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench: $(VENV)/installed-dev
+	$(VENV)/bin/python -m benchmarks.speed
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	touch $@
