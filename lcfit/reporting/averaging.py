@@ -70,7 +70,7 @@ def _panels(
 def _relative_rates(section: Section, averages: Table) -> None:
     rates = averages.side("relative_rates").to_arrow().filter(pc.field("relative_rate") > 0)
     if not len(rates):
-        why = "no curve has both a smooth and an identified asymptote"
+        why = "no curve with an identified asymptote learns for two windows of the smooth"
         section.left_out("The relative learning rate", why)
         return
     _panels(
@@ -271,7 +271,7 @@ def _methods(section: Section, averages: Table) -> None:
     held = {
         "auto": "at or above 0 where all values are positive and lower is better",
         None: "to no floor",
-    }.get(floor, f"at or above {floor}")
+    }.get(floor) or f"at or above {floor:g}"
     section.paragraph(
         "Following Heathcote & Brown, each curve's raw, uncleaned values are fitted by least",
         f"squares, with the asymptote held {held}.",

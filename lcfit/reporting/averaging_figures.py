@@ -42,7 +42,7 @@ def shares(cohorts: list[Row]) -> Figure:
         axes.set(xlim=(-0.07, 1.07), xticks=[0, 0.5, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set_xlabel("Favour the exponential")
-    legend(figure, marks, columns=5)
+    legend(figure, marks, columns=5 if len(cohorts) > 1 else 3)
     return figure
 
 

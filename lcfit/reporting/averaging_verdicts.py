@@ -59,7 +59,7 @@ def where(rows: list[Row], total: int, every: str = "every") -> str:
     grouped = rows[0].get("group") is not None
     noun = "group" if grouped and all(row["task"] == ONLY_TASK for row in rows) else "task"
     if len(rows) == total:
-        return f" in {every} {noun}" + " and group" * (grouped and noun == "task")
+        return f" in {every} " + noun
     return f" in {noun}{'s' * (len(rows) > 1)} {listed(map(cohort_name, rows))}"
 
 
@@ -94,7 +94,7 @@ def safety(linearity: list[Row], alpha: float) -> str:
             f"{where(unknown, total, 'any')}: {why}."
         )
         if not unsafe and any(row["curves"] > 1 for row in unknown):
-            sentences.append("Until it can, fit each person's curve and not the mean.")
+            sentences.append("Fit each person's curve rather than the mean.")
     return " ".join(sentences)
 
 
@@ -104,11 +104,10 @@ def form(summary: list[Row]) -> str:
     if row["share_exponential"] is None:
         return f"Power or exponential cannot be told: {row['reason']}."
     if row["curves"] == 1:
-        return (
-            f"The one curve is fitted better by the {row['favours']} (R² "
-            f"{fixed(row['r_squared_' + row['favours']], 3)}) than by the {_OTHER[row['favours']]} "
-            f"({fixed(row['r_squared_' + _OTHER[row['favours']]], 3)})."
-        )
+        better, worse = row["favours"], _OTHER[row["favours"]]
+        high, low = (fixed(row[f"r_squared_{name}"], 3) for name in (better, worse))
+        line = ", but no better than a straight line does" * bool(row["straight"])
+        return f"The {better} fits the curve better than the {worse} (R² {high}, {low}){line}."
     clear = {
         name: some
         for name in _OTHER
@@ -124,12 +123,13 @@ def form(summary: list[Row]) -> str:
         lead = f"Individual curves favour the {row['favours']} over the {_OTHER[row['favours']]}:"
     else:
         lead = "Individual curves do not settle power or exponential:"
-    undecided = " that favour either" * bool(row["neither"])
     return (
         f"{lead} the exponential fits better in {row['exponential']:,} of "
-        f"{counted(row['exponential'] + row['power'], 'curve')}{undecided}, or "
+        f"{counted(row['exponential'] + row['power'], 'curve')}, or "
         f"{percent(row['share_exponential'])} (95% interval {interval(row)})"
         + (f", but {row['reason']}." if row["reason"] else ".")
+        + f" That leaves out {counted(row['neither'], 'curve')} favouring neither."
+        * bool(row["neither"])
     )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lcfit.numerics.models import evaluate
 from lcfit.numerics.ragged import Array
 from lcfit.stages.average.plan import Cohort, Plan, Task
 from lcfit.stages.average.within import batch_points
@@ -22,12 +23,13 @@ def relative_rates(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) ->
     traced = plan.sample(known, MOST_TRACED)
     points, rows = lines[0].rows_of(batch_points(plan, task, traced, asymptotes)), []
     for curve in traced:
-        own, (level, scale) = points[points["curve"] == curve], asymptotes[curve]
-        heights = (level - own["value"]) * np.sign(scale)
-        learning = own[np.logical_and.accumulate(heights > _LEAST_HEIGHT * heights[:1])]
-        if len(learning) > 1:
-            rows += [
-                (curve, part["x"].mean(), part["slope"].mean() / (level - part["value"].mean()))
-                for part in np.array_split(learning, min(_BINS, len(learning)))
-            ]
+        own, fit = points[points["curve"] == curve], asymptotes[curve]
+        # By the fit, since a stretch that ended where the smooth dips would end on a steep slope.
+        heights = np.abs(evaluate(fit, own["x"]) - fit["u"])
+        learning = own[heights > _LEAST_HEIGHT * heights[:1]]
+        bins = min(_BINS, len(learning) // lines[0].width)
+        for part in np.array_split(learning, bins) if bins > 1 else []:
+            height = part["value"].mean() - fit["u"]
+            if height * fit["a"] < 0:
+                rows.append((curve, part["x"].mean(), -part["slope"].mean() / height))
     return np.array(rows, RELATIVE_RATE)

@@ -98,12 +98,13 @@ def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
 
 
 def asymptotes_of(fits: Array, curves: int) -> Array:
-    """For each curve, u and a of the form it favours; NaN where that identifies no asymptote."""
-    found = np.full(curves, np.nan, [("u", "f8"), ("a", "f8")])
+    """For each curve, the fit of the form it favours; NaN where that identifies no asymptote."""
+    parameters = ["u", "a", "c", "d", "r"]
+    found = np.full(curves, np.nan, [(name, "f8") for name in parameters])
     for model, form in (("power3", "power"), ("exponential", "exponential")):
         rows = having(having(UNAVERAGED.rows_of(fits), "model", model), "favours", form)
         rows = rows[rows["asymptote_identified"]]
-        found[rows["curve"]] = rows[["u", "a"]]
+        found[rows["curve"]] = rows[parameters]
     return found
 
 
@@ -116,15 +117,15 @@ def batch_points(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Arr
         if averaging.method == "local_linear" and len(points):
             weights = smooths.local_line_weights(averaging.width)[1]
             points["slope"] = smooths.moving_sums(scores, weights).values
-            _add_relative_rates(points, asymptotes[curve])
+            _add_relative_rates(points, asymptotes["u"][curve], asymptotes["a"][curve])
         parts.append(points)
     return by_curve(POINT, parts)
 
 
-def _add_relative_rates(points: Array, asymptotes: Array) -> None:
+def _add_relative_rates(points: Array, levels: Array, scales: Array) -> None:
     """Minus the slope over the height above the asymptote: r if exponential, s/x if a power."""
-    height = points["value"] - asymptotes["u"]
-    approaching = height * np.sign(asymptotes["a"]) < 0
+    height = points["value"] - levels
+    approaching = height * np.sign(scales) < 0
     points["relative_rate"] = -points["slope"] / np.where(approaching, height, np.nan)
     points["reason"] = reasons(
         (np.isnan(height), Reason.NO_ASYMPTOTE), (~approaching, Reason.NO_RELATIVE_RATE)
