@@ -75,10 +75,12 @@ class Demographics:
             raise Unavailable(
                 "the participants file has no education, gender, age or named --covariate"
             )
-        return {
-            key if key in _USUAL else names[key]: self.people[names[key]].take(row).combine_chunks()
-            for key in wanted
-        }
+        found = {}
+        for key in wanted:
+            values = self.people[names[key]].take(row).combine_chunks()
+            text = pa.types.is_string(values.type)  # Female and female are one level
+            found[key if key in _USUAL else names[key]] = pc.utf8_lower(values) if text else values
+        return found
 
     def covariates(self) -> Iterator[Row]:
         """How each column is used, and how many of the study's people lack a value."""

@@ -1,0 +1,202 @@
+import html
+import os
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import lcfit
+from lcfit.reporting import lookup
+from lcfit.reporting.report import report_is_current
+from lcfit.reporting.wording import p_value, percent
+from tests.studies import QUICK, analyse, as_scores, noisy, stepped
+
+OLD, NEW = stepped()
+ODD_IDS = ["<b>x</b>", "$a_b$", '</script>"&amp;', "_é学"]
+
+
+def text_of(page):
+    return html.unescape(page.read_text(encoding="utf-8"))
+
+
+def words_in(figure):
+    return [node.text for node in ElementTree.parse(figure).findall(".//{*}text")]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A study with everything: tasks, groups, times, an outlier, covariates and awkward names."""
+    folder, names = tmp_path_factory.mktemp("study"), [*ODD_IDS, *"abcdefghijkl"]
+    curves = noisy([NEW, NEW, OLD] * 10 + [NEW] * 2)
+    curves[0][30] -= 3
+    scores = as_scores(
+        curves,
+        names * 2,
+        task=["$t_1$"] * 16 + ["<i>t</i>"] * 16,
+        arm=["$g_1$", "<u>g</u>"] * 16,
+        timestamp=np.datetime64("2020-01-01") + np.arange(4800) ** 2 * np.timedelta64(1, "s"),
+    )
+    people = pyarrow.table({"participant": names, "age": np.arange(16) * 7 % 16 + 20})
+    pyarrow.csv.write_csv(people, folder / "people.csv")
+    settings = QUICK | {"input.group": "arm", "fit.scale": "raw", "clean.walk_variance": 1}
+    lcfit.run(scores, folder, settings, participants=folder / "people.csv")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if "CI" in os.environ else pytest.skip)("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def test_the_page_works_offline_and_shows_ids_as_typed(folder, browser):
+    page, errors, requests = browser.new_context(offline=True).new_page(), [], set()
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: requests.add(request.url))
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator("#findings")).to_contain_text("16 learners in 2 groups gave 32 curves")
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert page.locator("img").count() == len(list(folder.glob("report.*.svg"))) >= 10
+    for name in ("<b>x</b>", "<i>t</i>", "<u>g</u>"):
+        assert page.get_by_role("cell", name=name, exact=True).count()
+    for name in reversed(ODD_IDS):
+        page.fill("#learner", name)
+        expect(page.locator("#curves figcaption").first).to_contain_text(f"Participant {name}, ")
+    first = page.locator("#curves figure").first
+    expect(first).to_contain_text("2 pieces; new ones start at trial 76 (95% interval")
+    assert (first.locator(".piece").count(), first.locator(".interval").count()) == (2, 1)
+    marks = [first.locator(kind).get_attribute("d").count("M") for kind in (".outliers", ".scores")]
+    clean = pq.read_table(folder / "clean.parquet", filters=[("participant", "=", ODD_IDS[0])])
+    kept = clean["kept"].to_numpy()[:150]
+    assert not kept[30]
+    assert marks == [150 - kept.sum(), kept.sum()]
+    page.click("#next")
+    assert page.input_value("#learner") != ODD_IDS[0]
+    page.fill("#learner", "nobody")
+    expect(page.locator("#curves")).to_have_text("nobody is not on this page.")
+    assert page.locator("td b, #curves b, i, u").count() == 0
+    assert not errors
+    assert {url for url in requests if not url.startswith(("data:", "blob:"))} == {page.url}
+
+
+def test_figures_show_names_as_typed(folder, tmp_path, lcfit_command):
+    assert {"$t_1$", "<i>t</i>"} <= set(words_in(folder / "report.mean_curves.svg"))
+    assert {"$g_1$", "<u>g</u>"} <= set(words_in(folder / "report.groups.svg"))
+    tables, output = (folder / "clean.parquet", folder / "pieces.parquet"), tmp_path / "curves.svg"
+    chosen = "--learner", "<b>x</b>", "--learner", "$a_b$", "--in-task", "$t_1$"
+    lcfit_command("plot", *tables, *chosen, "-o", output)
+    wanted = {"<b>x</b> ($g_1$)", "$a_b$ (<u>g</u>)", "$t_1$, 2 pieces", "removed as an outlier"}
+    assert wanted <= set(words_in(output))
+
+
+@pytest.mark.parametrize(("name", "opening"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF")])
+def test_plot_writes_the_format_that_is_named(folder, tmp_path, name, opening):
+    lcfit.plot(folder / "clean.parquet", folder / "pieces.parquet", tmp_path / name, sample=1)
+    assert (tmp_path / name).read_bytes().startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.jpg", {}, "End it in .png"),
+        ("a.png", {"learners": ["zz"]}, "no participant 'zz'"),
+        ("a.png", {"tasks": ["zz"]}, "no task 'zz'"),
+    ],
+)
+def test_plot_refuses_what_it_cannot_draw(folder, tmp_path, name, options, message):
+    with pytest.raises(lcfit.InputError, match=message):
+        lcfit.plot(folder / "clean.parquet", folder / "pieces.parquet", tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("kinds", "line"),
+    [
+        (["pieces"], "Looking up a learner: left out because"),
+        (["transitions"], "Individual curves: left out because"),
+        (["averages"], "Individual curves: left out because"),
+        (["clean"], "left out because no pieces table was given"),
+    ],
+)
+def test_a_report_says_what_its_tables_cannot_give(folder, tmp_path, kinds, line):
+    page = lcfit.report([folder / f"{kind}.parquet" for kind in kinds], tmp_path / "r.html")
+    assert line in text_of(page)
+
+
+@pytest.mark.parametrize(
+    ("curves", "lines"),
+    [
+        (noisy([NEW]), ["changes course at trial 76", "fewer than 5 learners", "no timestamps"]),
+        (noisy([OLD[:30]] * 6), ["no curve has the 100 scores that two pieces need"]),
+        ([np.ones(120)] * 6, ["no curve has a transition"]),
+        ([OLD[:2], OLD[:1]], ["2 curves could not be fitted"]),
+        ([*noisy([NEW, OLD[:5]]), OLD[:1], np.ones(100)], ["1 curve could not be fitted"]),
+    ],
+    ids=["one learner", "short", "constant", "unfitted", "mixed"],
+)
+def test_thin_studies_get_a_report_with_reasons(tmp_path, curves, lines):
+    text = text_of(lcfit.report(list(analyse(as_scores(curves)).values()), tmp_path / "r.html"))
+    assert [line for line in lines if line not in text] == []
+    assert ">nan" not in text
+
+
+def test_raw_files_are_reported_without_cleaning(tmp_path, lcfit_command):
+    scores, pieces = tmp_path / "times.csv", tmp_path / "pieces.parquet"
+    table = as_scores(noisy([9 - NEW])).rename_columns({"score": "rt"})
+    pyarrow.csv.write_csv(table, scores)
+    settings = {"input.score": "rt", "input.better": "lower"}
+    lcfit.select(scores, lcfit.fit(scores, settings)).write(pieces)
+    changes = tmp_path / "changes.parquet"
+    flags = "--better", "lower", "--set", "transitions.control_curves=0"
+    lcfit_command("transitions", scores, pieces, "-o", changes, *flags)
+    lcfit_command("report", changes, scores, pieces, "-o", tmp_path / "r.html")
+    assert "The one transition began with a drop" in text_of(tmp_path / "r.html")
+
+
+def test_no_file_of_an_earlier_report_survives(folder, tmp_path):
+    tables, page = [folder / "pieces.parquet"], tmp_path / "r.html"
+    lcfit.report([folder / "transitions.parquet"], page, {"report.figure_format": "pdf"})
+    shutil.copy(tmp_path / "r.gains.pdf", tmp_path / "r.mine.pdf")
+    shutil.copy(tmp_path / "r.gains.parquet", tmp_path / "r.mine.parquet")
+    gains = (tmp_path / "r.gains.parquet").read_bytes()
+    page.unlink()
+    assert not report_is_current(tables, page)
+    lcfit.report(tables, page)
+    assert [path.name for path in tmp_path.glob("*.pdf")] == ["r.mine.pdf"]
+    assert (tmp_path / "r.mine.parquet").exists()
+    assert not (tmp_path / "r.gains.parquet").exists()
+    assert report_is_current(tables, page)
+    assert not report_is_current(tables, page, participants=folder / "people.csv")
+    (tmp_path / "r.gains.parquet").write_bytes(gains)
+    assert not report_is_current(tables, page)
+    (tmp_path / "r.gains.parquet").unlink()
+    (tmp_path / "r.sizes.parquet").unlink()
+    assert not report_is_current(tables, page)
+
+
+def test_report_refuses_unrelated_tables_and_a_wrong_name(folder, tmp_path):
+    other = analyse(as_scores(noisy([OLD[:20]])))["pieces"]
+    with pytest.raises(lcfit.InputError, match="different runs"):
+        lcfit.report([folder / "transitions.parquet", other], tmp_path / "r.html")
+    with pytest.raises(lcfit.InputError, match=r"in \.html"):
+        lcfit.report([other], tmp_path / "r.parquet")
+
+
+def test_the_look_up_keeps_within_its_room(tmp_path, monkeypatch):
+    monkeypatch.setattr(lookup, "_MOST_BYTES", 5000)
+    text = text_of(
+        lcfit.report(analyse(as_scores(noisy([OLD[:50]] * 40)))["clean"], tmp_path / "r.html")
+    )
+    assert "this page holds a random" in text
+    assert 4000 < len(text.partition('id="curve-data">')[2].partition("</script>")[0]) < 5100
+
+
+def test_numbers_do_not_round_to_a_false_claim():
+    assert [percent(share) for share in (0, 0.002, 0.998, 1)] == ["0%", "<1%", ">99%", "100%"]
+    assert [p_value(log) for log in (-1, -7000.5)] == ["0.100", "< 10⁻⁷⁰⁰⁰"]
