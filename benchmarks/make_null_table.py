@@ -19,7 +19,7 @@ from lcfit.numerics.search import most_pieces, search
 from lcfit.numerics.simulation import draw_pieces
 
 WINDOWS = [6, 12, 25, 50, 200]
-CURVES_BY_ROOM = {1: 6000, 4: 6000, 16: 6000, 64: 6000, 256: 6000, 1024: 3000}
+CURVES_BY_ROOM = {1: 10_000, 4: 10_000, 16: 10_000, 64: 10_000, 256: 8000, 1024: 4000}
 LEVELS = [0.9, 0.7, 0.5, 0.2, 0.1, 0.05, 0.01]
 BATCH, SIGMA, MAX_PIECES = 250, 0.25, 5
 

@@ -6,16 +6,22 @@ import numpy as np
 
 from lcfit.numerics.candidates import Candidates
 from lcfit.numerics.evidence import Evidence, log_total, statistics, weigh
-from lcfit.numerics.noise_models import INFLATION
+from lcfit.numerics.noise_models import LOG_INFLATION
 from lcfit.numerics.null import critical_value, p_values
 from lcfit.numerics.ragged import Array, Ragged
 
 # While the noise is learned, a piece costs this multiple of the 5% critical value. At much less,
 # pieces soak up slow noise and it looks independent; at much more, true transitions pass for noise.
 _LEARNING_LEVEL = 0.05
-_LEARNING_CAUTION = 1.35
+_LEARNING_CAUTION = 1.3
 # Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
 _UNCERTAINTY = 0.16
+# Fits are tried on raw scores as far as this level takes them, so p-values do not vary with alpha.
+_RETEST_LEVEL = 0.2
+# A curve's own fit hides slow noise just where it misleads, so intervals go by the task's noise.
+# The curve's own counts for this many curves.
+_OWN_NOISE_CURVES = 5
+_MOST_DISCOUNT = 2.0  # beyond this, the discount reflects a sharp change rather than wild scores
 
 
 class LearnedNoise(NamedTuple):
@@ -46,12 +52,12 @@ def calibrated(
     """
     evidence = weigh(candidates)
     tests = piece_tests(candidates, evidence, noise[0])
-    counts = first_accepted(tests, alpha)
-    if raw is not None and len(split := np.flatnonzero(counts > 1)):
-        again = candidates.take(split, counts[split]).on(raw[split])
+    plausible = first_accepted(tests, max(alpha, _RETEST_LEVEL))
+    if raw is not None and len(split := np.flatnonzero(plausible > 1)):
+        again = candidates.take(split, plausible[split]).on(raw[split])
         second = piece_tests(again, weigh(again), noise[1].take(split))
         tests[split, : again.width] = np.maximum(tests[split, : again.width], second)
-        counts = first_accepted(tests, alpha)
+    counts = first_accepted(tests, alpha)
     return Verdict(counts, tests[:, 0], inflation(evidence, noise[0], counts))
 
 
@@ -78,8 +84,12 @@ def first_accepted(tests: Array, alpha: float) -> Array:
 
 def inflation(evidence: Evidence, noise: LearnedNoise, counts: Array) -> Array:
     """For each curve fitted with `counts` pieces: how many scores equal an independent one."""
-    logs = evidence.log_likelihood[np.arange(len(counts)), counts - 1] + np.log(noise.shares)
-    return np.exp(logs - log_total(logs, axis=1)[:, None]) @ INFLATION
+    chosen = np.arange(len(counts)), counts - 1
+    logs = evidence.log_likelihood[chosen] + np.log(noise.shares)
+    own = np.exp(logs - log_total(logs, axis=1)[:, None])
+    trust = noise.curves[:, None] / (noise.curves[:, None] + _OWN_NOISE_CURVES)
+    correlated = np.exp(((trust * noise.shares + (1 - trust) * own) * LOG_INFLATION).sum(axis=1))
+    return correlated * evidence.discount[chosen].clip(max=_MOST_DISCOUNT)
 
 
 def _room(candidates: Candidates) -> Array:

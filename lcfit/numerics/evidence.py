@@ -15,9 +15,16 @@ from lcfit.numerics.windows import kernel_arrays, standardize
 # noise to measure them against.
 _RESOLUTION = 1e-3
 # Fitting hides some slow noise from the residuals, as much as this many parameters would (the
-# restricted likelihood's correction). Each further piece finds a little more than its due.
+# restricted likelihood's correction).
 _ABSORBED = 3.0
-_EXCESS_PER_PIECE = 0.4
+# A level that shifts in steps gives a piece more to find than Gaussian noise of the same spectrum
+# does, and the more so the longer each level lasts.
+_EXCESS_PER_PIECE = 3.6
+# On a curve that stands far clear of its noise, a spare piece has a real slope to bend, so all its
+# parameters can chase noise. That is worth this much for each tenfold rise in signal, up to a limit.
+_USUAL_SIGNAL = 300.0  # in σ²
+_FREEDOM_PER_DECADE = 0.75
+_MOST_FREEDOM = 2.0
 
 
 class Evidence(NamedTuple):
@@ -25,6 +32,7 @@ class Evidence(NamedTuple):
 
     log_likelihood: Array  # [curve, pieces - 1, noise model]; minus infinity for no such fit
     discount: Array  # [curve, pieces - 1], at least 1: see `_discount`
+    freedom: Array  # [curve, pieces - 1]: what a spare piece gains from the fit's clear signal
 
 
 def weigh(candidates: Candidates) -> Evidence:
@@ -41,9 +49,13 @@ def weigh(candidates: Candidates) -> Evidence:
         errors,
         discount,
     )
-    absorbed = _ABSORBED - _EXCESS_PER_PIECE * np.arange(candidates.width)
-    misfit = series.lengths[:, None, None] * np.log(errors)
-    return Evidence((absorbed[:, None] * np.log(SLOW_POWER) - misfit) / 2, discount)
+    absorbed = _ABSORBED - _EXCESS_PER_PIECE * np.outer(np.arange(candidates.width), MEMORY)
+    length = series.lengths[:, None]
+    log_likelihood = (absorbed * np.log(SLOW_POWER) - length[..., None] * np.log(errors)) / 2
+    signal = length * (length / errors[..., 0] - 1)  # the scores have unit variance
+    decades = np.log10(np.maximum(signal / _USUAL_SIGNAL, 1))
+    freedom = np.minimum(_FREEDOM_PER_DECADE * decades, _MOST_FREEDOM)
+    return Evidence(log_likelihood, discount, freedom)
 
 
 def statistics(evidence: Evidence, shares: Array) -> Array:
@@ -61,7 +73,7 @@ def statistics(evidence: Evidence, shares: Array) -> Array:
     for added in range(1, fitted.shape[1]):
         each = (reached[:, added:] - reached[:, :-added]) / added
         np.maximum(best[:, :-added], each, out=best[:, :-added], where=fitted[:, added:])
-    return best
+    return best - evidence.freedom
 
 
 def log_total(logs: Array, axis: int) -> Array:

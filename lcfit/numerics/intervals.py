@@ -9,8 +9,8 @@ from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.windows import banks_for, kernel_arrays, standardize
 
 # A position is plausible if moving the transition there costs less than this many σ². A change
-# point is no regular parameter, so χ²'s 3.84 is far too little; benchmarks/intervals.py checks it.
-_PLAUSIBLE = 8.0
+# point is no regular parameter, so χ²'s 3.84 is far too little; benchmarks/calibration checks it.
+_PLAUSIBLE = 7.0
 _HOPELESS = 3.0  # stop looking further out at this multiple of that cost
 _STRIDE_GROWTH = 48  # positions are tried one by one this far out, then ever more sparsely
 

@@ -36,8 +36,9 @@ SLOW_POWER = np.abs((1 - FORGETTING * _TURN) / (1 - MEMORY * _TURN)) ** 2
 """Each model's spectral density at the pace of a piece, for e[t] of unit variance."""
 
 _VARIANCE = 1 + (MEMORY - FORGETTING) ** 2 / (1 - MEMORY**2)
-INFLATION = SLOW_POWER / _VARIANCE
-"""The same for x[t] of unit variance: how many of its scores tell as much as an independent one."""
+_STEP_EXCESS = 1.5  # a level that lasts draws transitions to its steps, which a spectrum cannot see
+LOG_INFLATION = np.log(SLOW_POWER / _VARIANCE) * (1 + _STEP_EXCESS * MEMORY)
+"""The log of how many scores tell as much about a transition's place as one independent score."""
 
 AUTOCORRELATION = MEMORY - FORGETTING / _VARIANCE
 """Each model's correlation between neighbouring scores."""

@@ -22,6 +22,7 @@ from lcfit.numerics.ragged import Array, Ragged, batches, ranges
 from lcfit.numerics.search import most_pieces
 from lcfit.numerics.selection import Choice, choose
 from lcfit.parallel import Workers
+from lcfit.stages.fit import unfitted
 from lcfit.stages.pieces import pieces_table, read_pieces
 from lcfit.stages.scores import Kept, open_scores, skipped
 from lcfit.tables.provenance import Provenance
@@ -78,13 +79,6 @@ def select(
     }
     provenance = Provenance.derive("pieces", settings, [scores.provenance, fits.provenance])
     return pieces_table(kept, pieces, provenance, sides, extra)
-
-
-def unfitted(kept: Kept) -> dict[str, Array]:
-    """Why `fit` leaves curves out, as `skipped` takes it."""
-    model, lengths = MODELS[kept.settings.fit.model], kept.curves.lengths
-    needs = f"fewer than the {model.n_parameters} scores that {model.name} needs"
-    return {"no scores kept by clean": lengths == 0, needs: lengths < model.n_parameters}
 
 
 @dataclass(frozen=True)
