@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.elementary import aligned, bits, exp, from_bits, log
-from lcfit.numerics.jit import helper, inlined, kernel
+from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import Model
 from lcfit.numerics.ragged import Array
 
@@ -37,7 +37,7 @@ class Bank(NamedTuple):
     """Shapes in order of usefulness, so that any leading part is a bank too.
 
     Row i of each table is for a window's score i, counted from 0. Where time is not `even`, the
-    tables are scratch space that `align` fills for one start.
+    tables are scratch space that `scan_row` fills for one start.
     """
 
     bounds: Array  # (3, 2): lowest and highest c, d and r
@@ -69,7 +69,7 @@ def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
 def _even_bank(model: Model, shortest: int, longest: int) -> Bank:
     shapes, slack = _choose_shapes(model, shortest, longest, _MOST_SHAPES)
     bank = _blank_bank(model, shapes, slack, longest, even=True)
-    tabulate(bank, np.arange(longest, dtype=np.float64))
+    _tabulate(bank, np.arange(longest, dtype=np.float64))
     return bank
 
 
@@ -119,7 +119,12 @@ def _directions(shapes: Array, length: float) -> Array:
 
 
 @kernel
-def tabulate(bank: Bank, times: Array) -> None:
+def _tabulate(bank: Bank, times: Array) -> None:
+    _fill_tables(bank, times)
+
+
+@helper
+def _fill_tables(bank: Bank, times: Array) -> None:
     """Fill the bank's tables for a window with these times."""
     power, delay, rate = bank.shapes[0], bank.shapes[1], bank.shapes[2]
     means, squares = np.ones(len(power)), np.zeros(len(power))
@@ -147,7 +152,7 @@ def scan_row(
     each shape's signed root of what it explains in the last window.
     """
     if not bank.even:
-        tabulate(bank, times[: lengths[-1]])
+        _fill_tables(bank, times[: lengths[-1]])
     shapes = bank.increments.shape[1]
     space = aligned(2 * shapes + lengths[-1])
     products, roots, steps = space[:shapes], space[shapes : 2 * shapes], space[2 * shapes :]
@@ -171,7 +176,7 @@ def scan_row(
     return roots
 
 
-@inlined
+@helper
 def _accumulate(table: Array, steps: Array, first: int, stop: int, products: Array) -> None:
     """Add `steps[first:stop] @ table[first:stop]` to `products`, four rows for each store."""
     row, one, two, three = np.uintp(first), np.uintp(1), np.uintp(2), np.uintp(3)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
-from lcfit.numerics.jit import inlined
+from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 
 _LN2 = math.log(2)
@@ -30,24 +30,24 @@ def aligned(size: int) -> Array:
     return spare[skip : skip + size]
 
 
-@inlined
+@helper
 def bits(value: float) -> np.int32:
     """A float32's bits. Floats ≥ 0 sort as these do, and comparing integers vectorizes better."""
     return np.float32(value).view(np.int32)
 
 
-@inlined
+@helper
 def from_bits(pattern: np.int32) -> np.float32:
     return np.int32(pattern).view(np.float32)
 
 
-@inlined
+@helper
 def least(first: float, second: float) -> np.float32:
     """The smaller of two float32 values ≥ 0."""
     return from_bits(min(bits(first), bits(second)))
 
 
-@inlined
+@helper
 def exp(power: float) -> float:
     """e^power for power ≤ 0; below -300 it is e^-300."""
     power = max(power, _LOWEST_POWER)
@@ -60,7 +60,7 @@ def exp(power: float) -> float:
     return total * scale
 
 
-@inlined
+@helper
 def log(value: float) -> float:
     """The natural logarithm of a finite value ≥ 1."""
     bits = np.float64(value).view(np.int64)

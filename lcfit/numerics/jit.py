@@ -16,6 +16,7 @@ import platformdirs
 from filelock import FileLock
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,20 +33,19 @@ _OPTIONS: dict[str, Any] = {
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It is stored as part of each of them."""
-    return cast(Function, numba.njit(function, **_OPTIONS))
+    """Compile a function into each kernel that calls it. A kernel must not call another kernel.
 
-
-def inlined(function: Function) -> Function:
-    """Compile a small helper into each loop that calls it, so that the loop can vectorize."""
-    return cast(Function, numba.njit(function, forceinline=True, **_OPTIONS))
+    Were it not inlined, a process would run whichever copy of it was loaded first. Copies order
+    their sums differently, so the last digits of a result would depend on the state of the cache.
+    """
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     root = _cache_root()
     if root is None:
-        return helper(function)
+        return cast(Function, numba.njit(function, **_OPTIONS))
     # numba notices edits to a kernel's own file only, so the folder's name covers its imports.
     folder = root / _source_digest(function.__module__.rpartition(".")[2])
     usual_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]

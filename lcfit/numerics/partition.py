@@ -16,7 +16,7 @@ _LANES = 16
 
 @helper
 def bound_partitions(
-    bank: Bank, shapes: int, scores: Array, times: Array, min_window: int, most: int, meter: Array
+    bank: Bank, scores: Array, times: Array, min_window: int, noise: float, most: int, meter: Array
 ) -> tuple[Array, Array]:
     """Lower bounds on the error of j pieces before, and of j pieces from, each position.
 
@@ -47,7 +47,7 @@ def bound_partitions(
         first = min_window + block * BLOCK
         tile = tiles[block if keep else 0][: height - block * BLOCK]
         if forward or not keep:
-            scan_block(bank, shapes, scores[first:], times[first:], min_window, tile)
+            scan_block(bank, scores[first:], times[first:], min_window, noise, tile)
         for pieces in range(1, most):
             if not forward:
                 rows = len(tile) - (pieces - 1) * min_window

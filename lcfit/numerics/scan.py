@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from lcfit.numerics.bank import Bank, scan_row
+from lcfit.numerics.bank import SHAPE_GROUP, Bank, scan_row
 from lcfit.numerics.elementary import aligned, bits, from_bits
-from lcfit.numerics.jit import helper, inlined
+from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 
 BLOCK = 64
 """Starts scanned together. Their running sums, for all shapes, stay in the L1 cache."""
 
+# The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
+# quicker and the shortlist longer; the answer is the same.
+_SCAN_SLACK = 10.0
 
-@inlined
+
+@helper
 def lower_bound(total: float, explained: float, slack: float) -> float:
     """The least error that any shape could leave, given what a bank with this slack explains."""
     return max(total - explained - explained * slack, np.float32(0))
@@ -19,7 +23,7 @@ def lower_bound(total: float, explained: float, slack: float) -> float:
 
 @helper
 def scan_block(
-    bank: Bank, shapes: int, scores: Array, times: Array, min_window: int, tile: Array
+    bank: Bank, scores: Array, times: Array, min_window: int, noise: float, tile: Array
 ) -> None:
     """Set `tile[length - min_window, start]` for the first BLOCK starts of `scores`.
 
@@ -27,7 +31,7 @@ def scan_block(
     are finite and meaningless.
     """
     if bank.even:
-        _scan_across_starts(bank, shapes, scores, min_window, tile)
+        _scan_across_starts(bank, _shapes_needed(bank, scores, noise), scores, min_window, tile)
         return
     lengths = np.empty(len(tile), np.int64)
     totals, explained = np.zeros(len(tile)), np.zeros(len(tile))
@@ -39,6 +43,20 @@ def scan_block(
             scan_row(bank, scores[start:], times[start:], within, totals, explained)
         for row in range(len(tile)):
             tile[row, start] = lower_bound(totals[row], explained[row], bank.slack[-1])
+
+
+@helper
+def _shapes_needed(bank: Bank, scores: Array, noise: float) -> int:
+    total = squares = 0.0
+    for at in range(len(scores)):
+        total += scores[at]
+        squares += scores[at] ** 2
+    # Even pure noise gives each piece a few σ² of signal to chase.
+    signal = max(squares - total**2 / len(scores) - len(scores) * noise, 0.0) + 200 * noise
+    shapes = SHAPE_GROUP
+    while shapes < len(bank.slack) and bank.slack[shapes - 1] * signal > _SCAN_SLACK * noise:
+        shapes += SHAPE_GROUP
+    return shapes
 
 
 @helper
@@ -65,6 +83,7 @@ def _scan_across_starts(
                 running[start] += score
                 totals[start] += step * step
                 increments[at], sums[at], largest[at] = step, totals[start], 0
+        long_enough = pair + 2 >= min_window
         for shape in range(0, shapes, 4):
             steps, next_steps = (
                 _four(bank.increments, pair, shape),
@@ -80,10 +99,10 @@ def _scan_across_starts(
                 for member in range(4):
                     at = np.uintp((shape + member) * BLOCK + start)
                     product = products[at] + steps[member] * increment
-                    best = max(best, bits(abs(product * norms[member])))
-                    product += next_steps[member] * next_increment
-                    next_best = max(next_best, bits(abs(product * next_norms[member])))
-                    products[at] = product
+                    products[at] = next_product = product + next_steps[member] * next_increment
+                    if long_enough:
+                        best = max(best, bits(abs(product * norms[member])))
+                        next_best = max(next_best, bits(abs(next_product * next_norms[member])))
                 largest[start], largest[BLOCK + start] = from_bits(best), from_bits(next_best)
         for seen in range(max(pair, min_window - 1), min(pair + 2, len(scores))):
             row = np.uintp(seen + 1 - min_window)
@@ -92,7 +111,7 @@ def _scan_across_starts(
                 tile[row, start] = lower_bound(sums[at], largest[at] * largest[at], slack)
 
 
-@inlined
+@helper
 def _four(table: Array, row: int, first: int) -> tuple[float, float, float, float]:
     """Four neighbouring entries, as values that can stay in registers."""
     at = np.uintp(row)

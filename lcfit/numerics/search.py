@@ -6,8 +6,8 @@ partition, shortlist.py keeps the few positions that could still win, and refine
 
 import numpy as np
 
-from lcfit.numerics.bank import SHAPE_GROUP, Bank
-from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.bank import Bank
+from lcfit.numerics.jit import kernel
 from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.partition import bound_partitions
@@ -15,10 +15,6 @@ from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.refine import best_partitions
 from lcfit.numerics.shortlist import shortlist
 from lcfit.numerics.windows import banks_for, fit_windows, kernel_arrays, standardize
-
-# The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
-# quicker and the shortlist longer; the answer is the same.
-_SCAN_SLACK = 10.0
 
 
 def search(
@@ -78,22 +74,7 @@ def _search(
         length = offsets[curve + 1] - offsets[curve]
         scores, times, centre, scale = standardize(values, all_times, offsets[curve], length)
         noise, pieces = noises[curve] / scale**2, all_pieces[rows[curve] : rows[curve + 1]]
-        shapes = _shapes_needed(bank, scores[min_window:], noise)
         most = np.int64(pieces[-1].n_pieces)
-        before, after = bound_partitions(bank, shapes, scores, times, min_window, most, meter)
+        before, after = bound_partitions(bank, scores, times, min_window, noise, most, meter)
         listed = shortlist(bank, scores, times, min_window, before, after)
         best_partitions(bank, scores, times, listed, min_window, noise, centre, scale, pieces)
-
-
-@helper
-def _shapes_needed(bank: Bank, scores: Array, noise: float) -> int:
-    total = squares = 0.0
-    for at in range(len(scores)):
-        total += scores[at]
-        squares += scores[at] ** 2
-    # Even pure noise gives each piece a few σ² of signal to chase.
-    signal = max(squares - total**2 / len(scores) - len(scores) * noise, 0.0) + 200 * noise
-    shapes = SHAPE_GROUP
-    while shapes < len(bank.slack) and bank.slack[shapes - 1] * signal > _SCAN_SLACK * noise:
-        shapes += SHAPE_GROUP
-    return shapes

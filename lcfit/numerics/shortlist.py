@@ -11,7 +11,7 @@ import numpy as np
 
 from lcfit.numerics.bank import Bank, scan_row
 from lcfit.numerics.elementary import least
-from lcfit.numerics.jit import helper, inlined
+from lcfit.numerics.jit import helper
 from lcfit.numerics.partition import cheapest
 from lcfit.numerics.ragged import Array
 
@@ -30,12 +30,12 @@ class Shortlist(NamedTuple):
     roles: Array
 
 
-@inlined
+@helper
 def may_follow(start_roles: np.uint64, stop_roles: np.uint64) -> bool:
     return _next(start_roles) & stop_roles != 0
 
 
-@inlined
+@helper
 def _next(roles: np.uint64) -> np.uint64:
     return roles << np.uint64(1) | roles >> np.uint64(63)
 

@@ -96,15 +96,14 @@ def standardize(
     scores, clock = np.empty(length), np.empty(length)
     shift = squares = 0.0
     for at in range(length):
-        clock[at] = times[first + at] if len(times) else at
         shift += stretch[at] - stretch[0]
     centre = stretch[0] + shift / length
     for at in range(length):
-        scores[at] = stretch[at] - centre
-        squares += scores[at] ** 2
+        squares += (stretch[at] - centre) ** 2
     scale = math.sqrt(squares / length) if squares > 0 else 1.0
     for at in range(length):
-        scores[at] /= scale
+        scores[at] = (stretch[at] - centre) / scale
+        clock[at] = times[first + at] if len(times) else at
     return scores, clock, centre, scale
 
 
