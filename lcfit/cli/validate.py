@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+
+import lcfit
+from lcfit.cli.common import FILE, Job, command, output_option
+from lcfit.cli.input_options import input_options
+
+
+@command
+@click.argument("files", metavar="[FILE...]", type=FILE, nargs=-1)
+@output_option("validation.parquet")
+@click.option("--curves", "validate__curves", type=int, help="Curves for each number of pieces.")
+@click.option("--length", "simulate__length", type=int, help="Scores in each simulated curve.")
+@click.option("--noise", "simulate__noise", metavar="KIND", help="See `lcfit config` for kinds.")
+@click.option("--fits", type=FILE, help="Draw parameters from this fits or pieces table.")
+@click.option("--scores", type=FILE, help="The scores behind --fits, for --noise residuals.")
+@input_options
+def validate(
+    job: Job, files: tuple[Path, ...], output: Path, fits: Path | None, scores: Path | None
+) -> None:
+    """Measure how well each criterion does.
+
+    Runs Donner & Hardy's validation studies on simulated curves. FILE, your own or any lcfit
+    table of scores, adds how well each criterion predicts your curves' next scores.
+    """
+    job.save(lcfit.validate(files or None, job.settings, job.workers, fits, scores), output)
