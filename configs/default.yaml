@@ -134,8 +134,9 @@ simulate:
   jump: 0.0
   # independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals
   noise: independent
-  # Standard deviation of the noise; for response_times, of its logarithm.
-  noise_sigma: 0.30983866769659335
+  # Standard deviation of the noise; for response_times, of its logarithm. auto is the paper's
+  # √0.096 or, for the other kinds with --fits, that of the fits' residuals.
+  noise_sigma: auto
   # Lag-1 correlation of autocorrelated noise.
   autocorrelation: 0.3
   # Mean number of trials in a day, for timestamps and for days noise.
@@ -153,7 +154,9 @@ simulate:
 validate:
   # Simulated curves for each number of pieces in simulate.pieces.
   curves: 1000
-  # Curves drawn for the accumulative prediction error; the paper's is 1000.
+  # Simulated curves, and your own, whose scores are predicted; the paper's is 1000.
   predicted_curves: 200
-  # Simulated studies for the check on variance explained.
+  # Predict no further into a curve than this many scores; at most 5000.
+  predicted_length: 1000
+  # Simulated studies for the check on variance explained; at most 1000.
   variance_studies: 100

@@ -1,9 +1,10 @@
+import logging
 from pathlib import Path
 
 import click
 
 import lcfit
-from lcfit.cli.common import FILE, Job, command, output_option
+from lcfit.cli.common import FILE, Job, command, log, output_option
 from lcfit.cli.input_options import input_options
 
 
@@ -24,4 +25,9 @@ def validate(
     Runs Donner & Hardy's validation studies on simulated curves. FILE, your own or any lcfit
     table of scores, adds how well each criterion predicts your curves' next scores.
     """
-    job.save(lcfit.validate(files or None, job.settings, job.workers, fits, scores), output)
+    from lcfit.stages.validate.summary import summary
+
+    table = lcfit.validate(files or None, job.settings, job.workers, fits, scores)
+    job.save(table, output)
+    if log.isEnabledFor(logging.INFO):
+        click.echo(summary(table))

@@ -37,8 +37,9 @@ class Simulate(Section):
     """Change in level at each transition; negative is a drop. With 0, pieces meet."""
     noise: NoiseKind = "independent"
     """independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals"""
-    noise_sigma: Annotated[float, Field(ge=0, le=10)] = 0.096**0.5
-    """Standard deviation of the noise; for response_times, of its logarithm."""
+    noise_sigma: Literal["auto"] | Annotated[float, Field(ge=0, le=1e9)] = "auto"
+    """Standard deviation of the noise; for response_times, of its logarithm. auto is the paper's
+    √0.096 or, for the other kinds with --fits, that of the fits' residuals."""
     autocorrelation: Annotated[float, Field(gt=-1, lt=1)] = 0.3
     """Lag-1 correlation of autocorrelated noise."""
     day_length: Annotated[float, Field(ge=1)] = 5.0
@@ -58,7 +59,9 @@ class Validate(Section):
 
     curves: Annotated[int, Field(ge=1, le=100_000)] = 1000
     """Simulated curves for each number of pieces in simulate.pieces."""
-    predicted_curves: Annotated[int, Field(ge=0)] = 200
-    """Curves drawn for the accumulative prediction error; the paper's is 1000."""
-    variance_studies: Annotated[int, Field(ge=0, le=100_000)] = 100
-    """Simulated studies for the check on variance explained."""
+    predicted_curves: Annotated[int, Field(ge=0, le=10_000)] = 200
+    """Simulated curves, and your own, whose scores are predicted; the paper's is 1000."""
+    predicted_length: Annotated[int, Field(ge=13, le=5000)] = 1000
+    """Predict no further into a curve than this many scores; at most 5000."""
+    variance_studies: Annotated[int, Field(ge=0, le=1000)] = 100
+    """Simulated studies for the check on variance explained; at most 1000."""

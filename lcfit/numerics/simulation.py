@@ -7,6 +7,8 @@ from lcfit.config.simulating import Simulate
 from lcfit.numerics.models import PIECE, Model, evaluate
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 
+PAPER_SIGMA = 0.096**0.5
+
 # Built-in ranges, close to what is fitted to real curves on the normal scale.
 _FIRST_RISE = (0.8, 2.2)
 _LATER_RISE = (0.2, 0.9)
@@ -105,7 +107,8 @@ def add_noise(
     residuals: Ragged | None = None,
 ) -> Array:
     """Scores for `truth`, which has a row for each curve. Two kinds need `days` or `residuals`."""
-    kind, sigma = settings.noise, settings.noise_sigma
+    kind = settings.noise
+    sigma = PAPER_SIGMA if settings.noise_sigma == "auto" else settings.noise_sigma
     if kind == "residuals":
         assert residuals is not None
         noise = _shuffled_blocks(random, residuals, truth.shape, settings.block)

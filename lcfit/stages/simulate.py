@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike, as_settings
 from lcfit.errors import InputError
-from lcfit.numerics.models import MODELS
+from lcfit.numerics.models import MODELS, PIECE
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.simulation import (
+    PAPER_SIGMA,
     add_noise,
     as_response_times,
     draw_days,
@@ -40,9 +41,10 @@ def simulate(
     """
     source = None if fits is None else as_table(fits, "fits", "pieces")
     settings = as_settings(settings) if source is None else inherit(settings, [source.made])
-    chosen = settings.simulate
+    library = None if source is None else _library(source, max(settings.simulate.pieces))
+    chosen = settings.simulate.model_copy(update={"noise_sigma": _sigma(settings, library)})
     residuals = _residuals(source, scores, settings)
-    pieces = _true_pieces(settings, source)
+    pieces = _true_pieces(settings, library)
     curves = _curves(chosen.tasks, chosen.curves, chosen.length)
     step = max(1, BATCH_ROWS // chosen.length)
     edges = np.append(np.flatnonzero(pieces["piece"] == 1)[::step], len(pieces))
@@ -78,8 +80,19 @@ def simulate(
     # The source is content, not lineage: this is a new study, which shares no table with it.
     content = "" if source is None else source.provenance.fingerprint
     provenance = Provenance.derive("simulated", settings, content=content)
+    provenance = provenance.with_facts(noise_sigma=chosen.noise_sigma)
     sides = {"truth": curves.table(pieces["curve"], truth)}
     return Table(provenance, build(0).schema, curves.offsets[-1], reader, sides)
+
+
+def true_values(simulated: Table) -> Array:
+    """What each score of a table from `simulate` would be with no noise."""
+    truth = simulated.side("truth")
+    pieces = np.zeros(len(truth), PIECE)
+    pieces["start"], pieces["stop"] = truth.column("start") - 1, truth.column("end")
+    for name in ("u", "a", "c", "d", "r"):
+        pieces[name] = truth.column(name)
+    return predictions(pieces)
 
 
 def piece_counts(settings: Settings) -> list[int]:
@@ -94,7 +107,7 @@ def piece_counts(settings: Settings) -> list[int]:
     return counts
 
 
-def _true_pieces(settings: Settings, source: Table | None) -> Array:
+def _true_pieces(settings: Settings, library: Array | None) -> Array:
     chosen, random = settings.simulate, np.random.default_rng([settings.seed, 0])
     if chosen.tasks * chosen.curves > _MOST_CURVES:
         raise InputError(f"simulate.curves × simulate.tasks may be at most {_MOST_CURVES:,}.")
@@ -105,18 +118,35 @@ def _true_pieces(settings: Settings, source: Table | None) -> Array:
         settings.fit.min_window,
         MODELS[settings.fit.model],
         chosen.jump,
-        None if source is None else _library(source, max(chosen.pieces)),
+        library,
     )
     return as_response_times(random, pieces) if chosen.noise == "response_times" else pieces
 
 
 def _library(source: Table, most_pieces: int) -> Array:
     """The fitted pieces to draw from. A fits table's largest fits are mostly noise."""
-    names = ["n_pieces", "piece", "c", "d", "r", "start_level", "end_level"]
+    names = ["n_pieces", "piece", "start", "end", "sse", "c", "d", "r", "start_level", "end_level"]
     library = np.rec.fromarrays([source.column(name) for name in names], names=names)  # type: ignore[call-overload]
     if not len(library):
         raise InputError(f"{source.name} holds no pieces to draw parameters from.")
+    scales = source.to_arrow(["scale"])["scale"].unique().to_pylist()
+    if len(source.curves.tasks) > 1 and "raw" in scales:
+        raise InputError(
+            f"{source.name} has several tasks, some fitted in their own raw units, so their pieces "
+            "cannot be mixed. Fit one task (--where), or all with --set fit.scale=normalized."
+        )
     return library[library["n_pieces"] <= most_pieces] if source.kind == "fits" else library
+
+
+def _sigma(settings: Settings, library: Array | None) -> float:
+    """Fitted pieces come in their own units, so by default their noise comes with them."""
+    chosen = settings.simulate
+    if chosen.noise_sigma != "auto":
+        return chosen.noise_sigma
+    if library is None or chosen.noise == "response_times":
+        return PAPER_SIGMA
+    spare = library["end"] - library["start"] + 1 - MODELS[settings.fit.model].n_parameters
+    return float(np.sqrt(library["sse"].sum() / max(spare.sum(), 1)))
 
 
 def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings) -> Ragged | None:
