@@ -118,7 +118,8 @@ def detection(options):
     heading(
         "Curves of 1 to 4 pieces, %. Targets for the first row: at most 15 missed (25 for one "
         "learner), fewer wrong counts than spAICc, and 92 to 98 covered.",
-        *("Case", "Missed", "Wrong count", "Wrong count, spAICc", "Covered", "Median width"),
+        *("Case", "Missed", "Too many", "Wrong count", "Wrong count, spAICc"),
+        *("Covered", "Median width"),
     )
     cases = {"the paper's simulation": {}, "one learner": ALONE, "drops of 0.5": {"jump": -0.5}}
     others = "AR(1) 0.3", "t, 4 degrees of freedom", "daily shifts", "little (σ = 0.05)"
@@ -129,7 +130,7 @@ def detection(options):
         truth, clean, pieces = study(options, case)
         true, ours, papers = counts(truth), counts(pieces), counts(pieces, "n_pieces_spaicc")
         inside, widths = covered(truth, clean, pieces)
-        shares = ours[true > 1] == 1, ours != true, papers != true, inside
+        shares = ours[true > 1] == 1, ours > true, ours != true, papers != true, inside
         row(name, *map(percent, shares), f"{np.median(widths):.0f}")
 
 

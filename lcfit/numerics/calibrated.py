@@ -13,9 +13,12 @@ from lcfit.numerics.ragged import Array, Ragged
 # While the noise is learned, a piece costs this multiple of the 5% critical value. At much less,
 # pieces soak up slow noise and it looks independent; at much more, true transitions pass for noise.
 _LEARNING_LEVEL = 0.05
-_LEARNING_CAUTION = 1.3
+_LEARNING_CAUTION = 1.5
 # Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
 _UNCERTAINTY = 0.16
+# The table is for a curve's first transition. In simulations a spare further piece passes it about
+# half as often as the level says, so its p-value is divided by this.
+_FURTHER_LENIENCE = 2.0
 # Fits are tried on raw scores as far as this level takes them, so p-values do not vary with alpha.
 _RETEST_LEVEL = 0.2
 # A curve's own fit hides slow noise just where it misleads, so intervals go by the task's noise.
@@ -74,7 +77,9 @@ def piece_tests(candidates: Candidates, evidence: Evidence, noise: LearnedNoise)
     """[curve, m - 1]: the p-value of m pieces against more; 1 where no fit has more."""
     margin = 1 + _UNCERTAINTY / np.sqrt(noise.curves.clip(min=1))
     found = statistics(evidence, noise.shares) / margin[:, None]
-    return p_values(found, candidates.model.name, candidates.min_window, _room(candidates))
+    tests = p_values(found, candidates.model.name, candidates.min_window, _room(candidates))
+    np.divide(tests[:, 1:], _FURTHER_LENIENCE, out=tests[:, 1:], where=tests[:, 1:] < 1)
+    return tests
 
 
 def first_accepted(tests: Array, alpha: float) -> Array:

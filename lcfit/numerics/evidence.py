@@ -25,6 +25,9 @@ _EXCESS_PER_PIECE = 3.6
 _USUAL_SIGNAL = 300.0  # in σ²
 _FREEDOM_PER_DECADE = 0.75
 _MOST_FREEDOM = 2.0
+# Where two fits differ by this many σ for this many scores on end, noise is not the reason.
+_CLEAR_SIGMAS = 2.0
+_CLEAR_RUN = 4
 
 
 class Evidence(NamedTuple):
@@ -109,7 +112,7 @@ def _weigh(
             if piece.n_pieces == 1:
                 _prefer_line(scores, clock, residuals)
             else:
-                discount[curve, piece.n_pieces - 1] = _discount(before, residuals)
+                discount[curve, piece.n_pieces - 1] = _discount(before, residuals, floor)
             _whiten(residuals, memory, forgetting, floor, errors[curve, piece.n_pieces - 1])
             residuals, before = before, residuals
 
@@ -140,18 +143,37 @@ def _prefer_line(scores: Array, times: Array, residuals: Array) -> None:
 
 
 @helper
-def _discount(before: Array, after: Array) -> float:
+def _discount(before: Array, after: Array, floor: float) -> float:
     """The squared residuals where two fits differ, over the curve's average (a sandwich variance).
 
     It is large when the later fit only chases a few wild scores, or a stretch that is noisier.
+    A clear and lasting difference is taken out first, or a sharp change would discount itself.
     """
-    weight = weighted = total = 0.0
+    weight = weighted = total = error = 0.0
+    for residual in after:
+        error += residual**2
+    clear, least = _CLEAR_SIGMAS**2 * max(error, floor) / len(after), floor / len(after)
     for at in range(len(before)):
-        change, squares = (before[at] - after[at]) ** 2, before[at] ** 2 + after[at] ** 2
-        weight += change
-        weighted += change * squares
+        change, doubtful = before[at] - after[at], 1.0
+        if change**2 > clear:
+            doubtful = clear / max(clear, _lasting(before, after, at) ** 2)
+        squares = (after[at] + doubtful * change) ** 2 + after[at] ** 2 + least
+        weight += change**2
+        weighted += change**2 * squares
         total += squares
-    return max(1.0, len(before) * weighted / (weight * total)) if weight * total > 0 else 1.0
+    return max(1.0, len(before) * weighted / (weight * total)) if weight > 0 else 1.0
+
+
+@helper
+def _lasting(before: Array, after: Array, at: int) -> float:
+    """The most that two fits differ by, in one direction, all through a run that includes `at`."""
+    sign, most = np.sign(before[at] - after[at]), 0.0
+    for first in range(max(at - _CLEAR_RUN + 1, 0), min(at, len(before) - _CLEAR_RUN) + 1):
+        least = np.inf
+        for other in range(first, first + _CLEAR_RUN):
+            least = min(least, sign * (before[other] - after[other]))
+        most = max(most, least)
+    return most
 
 
 @helper
