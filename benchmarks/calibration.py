@@ -91,7 +91,9 @@ def heading(title, *names):
 
 def false_splits(options):
     studies = {name: case for name, case in STUDIES.items() if options.study in name}
-    heading("Smooth curves split by calibrated (and spAICc), %. Target: at most 7.", "Noise", *studies)
+    heading(
+        "Smooth curves split by calibrated (and spAICc), %. Target: at most 7.", "Noise", *studies
+    )
     for name, noise in NOISES.items():
         if options.noise not in name or (noise.get("noise") == "residuals" and not options.real):
             continue
@@ -123,7 +125,9 @@ def detection(options):
     )
     cases = {"the paper's simulation": {}, "one learner": ALONE, "drops of 0.5": {"jump": -0.5}}
     others = "AR(1) 0.3", "t, 4 degrees of freedom", "daily shifts", "little (σ = 0.05)"
-    cases |= {name: NOISES[name] for name in (*others, "skewed response times")}
+    cases |= {
+        name: NOISES[name] for name in (*others, "very little (σ = 0.01)", "skewed response times")
+    }
     for name, case in (cases | {"2,000 scores": {"length": 2000}}).items():
         if options.noise not in name:
             continue

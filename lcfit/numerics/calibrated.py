@@ -92,7 +92,8 @@ def inflation(evidence: Evidence, noise: LearnedNoise, counts: Array) -> Array:
     chosen = np.arange(len(counts)), counts - 1
     logs = evidence.log_likelihood[chosen] + np.log(noise.shares)
     own = np.exp(logs - log_total(logs, axis=1)[:, None])
-    trust = noise.curves[:, None] / (noise.curves[:, None] + _OWN_NOISE_CURVES)
+    others = (noise.curves[:, None] - 1).clip(min=0)
+    trust = others / (others + _OWN_NOISE_CURVES)
     correlated = np.exp(((trust * noise.shares + (1 - trust) * own) * LOG_INFLATION).sum(axis=1))
     return correlated * evidence.discount[chosen].clip(max=_MOST_DISCOUNT)
 

@@ -1,5 +1,7 @@
 """95% intervals for transition points, from the profile likelihood."""
 
+import math
+
 import numpy as np
 
 from lcfit.numerics.bank import Bank, scan_row
@@ -8,9 +10,11 @@ from lcfit.numerics.models import Model
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.windows import banks_for, kernel_arrays, standardize
 
-# A position is plausible if moving the transition there costs less than this many σ². A change
-# point is no regular parameter, so χ²'s 3.84 is far too little; benchmarks/calibration checks it.
-_PLAUSIBLE = 7.0
+# A position is plausible if moving the transition there costs less than so many σ². χ²'s 3.84 is
+# right only for a transition that stands far clear of the noise; a faint one is drawn to wherever
+# the noise helps it. The cost falls with the log of the transition's gain, in σ², between these.
+_FAINT_GAIN, _FAINT_COST = 50.0, 7.7
+_CLEAR_GAIN, _CLEAR_COST = 500.0, 3.84
 _HOPELESS = 3.0  # stop looking further out at this multiple of that cost
 _STRIDE_GROWTH = 48  # positions are tried one by one this far out, then ever more sparsely
 
@@ -20,29 +24,27 @@ def start_intervals(
 ) -> Array:
     """[piece, 2]: the lowest and highest plausible `start`; its own for a curve's first piece.
 
-    The neighbouring transitions stay put. `inflation` scales each curve's residual variance up to
-    allow for correlated noise.
+    Each transition is moved alone. `inflation` scales each curve's residual variance up to allow
+    for correlated noise.
     """
     bounds = np.repeat(pieces["start"][:, None], 2, axis=1)
     later = np.flatnonzero(pieces["piece"] > 1)
     old, new, curve = pieces[later - 1], pieces[later], pieces["curve"][later]
     spare = new["stop"] - old["start"] - 2 * model.n_parameters - 1
-    allowance = np.zeros(len(pieces))
-    allowance[later] = _PLAUSIBLE * inflation[curve] * (old["sse"] + new["sse"]) / spare
+    noise = np.zeros(len(pieces))
+    noise[later] = inflation[curve] * (old["sse"] + new["sse"]) / spare
     values, times = kernel_arrays(series)
     stretches = series.offsets[curve], series.lengths[curve], np.full(len(later), min_window)
     for bank, chosen in banks_for(series, model, *stretches):
         _widen(
-            bank,
-            values,
-            times,
-            series.offsets,
-            pieces,
-            later[chosen],
-            min_window,
-            allowance,
-            bounds,
+            bank, values, times, series.offsets, pieces, later[chosen], min_window, noise, bounds
         )
+    # An interval that its neighbour stopped goes on as far as that neighbour can give way.
+    pairs = later[old["piece"] > 1]
+    left = pairs[bounds[pairs, 0] == pieces["start"][pairs - 1] + min_window]
+    right = pairs[bounds[pairs - 1, 1] == pieces["start"][pairs] - min_window]
+    bounds[left, 0] = bounds[left - 1, 0] + min_window
+    bounds[right - 1, 1] = bounds[right, 1] - min_window
     return bounds
 
 
@@ -55,7 +57,7 @@ def _widen(
     pieces: Array,
     later: Array,
     min_window: int,
-    allowance: Array,
+    noise: Array,
     bounds: Array,
 ) -> None:
     for index in later:
@@ -64,19 +66,28 @@ def _widen(
         scores, clock, _, scale = standardize(
             values, times, offsets[pieces[index].curve] + first, length
         )
-        heads = _errors(bank, scores, clock, 2, length - min_window)
+        heads = _errors(bank, scores, clock, 2, length)
         least = heads[fitted - 2] + _tail_error(bank, scores, clock, fitted)
+        allowance = _allowance(heads[-1] - least, noise[index] / scale**2)
         for side in range(2):
-            step = 2 * side - 1
-            split = fitted + step
-            while min_window <= split <= length - min_window:
-                error = heads[split - 2] + _tail_error(bank, scores, clock, split)
-                excess = (error - least) * scale**2
-                if excess < allowance[index]:
+            step, split = 2 * side - 1, fitted
+            limit = length - min_window if side else min_window
+            while split != limit:
+                split += step * min(1 + abs(split - fitted) // _STRIDE_GROWTH, abs(limit - split))
+                excess = heads[split - 2] + _tail_error(bank, scores, clock, split) - least
+                if excess < allowance:
                     bounds[index, side] = first + split
-                elif excess >= _HOPELESS * allowance[index]:
+                elif excess >= _HOPELESS * allowance:
                     break
-                split += step * (1 + abs(split - fitted) // _STRIDE_GROWTH)
+
+
+@helper
+def _allowance(gain: float, noise: float) -> float:
+    """The squared error that a plausible position may add, for a transition that saves `gain`."""
+    if gain <= _FAINT_GAIN * noise:
+        return _FAINT_COST * noise
+    clarity = min(math.log(gain / noise / _FAINT_GAIN) / math.log(_CLEAR_GAIN / _FAINT_GAIN), 1.0)
+    return (_FAINT_COST + clarity * (_CLEAR_COST - _FAINT_COST)) * noise
 
 
 @helper
