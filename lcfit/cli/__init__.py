@@ -1,8 +1,11 @@
 """The `lcfit` command. Subcommands import the library only when they run."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -62,6 +65,23 @@ def cli() -> None:
     """
 
 
+class _WithoutPandas:
+    """An import hook. Arrow imports pandas, if it is installed, only to recognize its types."""
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The lcfit command does not use pandas.", name=name)
+
+
+def _spare_start_up() -> None:
+    """Together these save over a third of the time that a small job takes."""
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # or Python searches them all again as it exits
+    # Dask warns if the packages that it finds here differ from the cluster's.
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        sys.meta_path.insert(0, _WithoutPandas())
+
+
 def main() -> None:
     """The program's entry point."""
     # Python would wait for a kernel or a sort to return before acting on Ctrl-C. Workers are
@@ -70,4 +90,5 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     # lcfit spreads its own work over --jobs; BLAS threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _spare_start_up()
     cli(prog_name="lcfit")
