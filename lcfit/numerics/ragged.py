@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+LARGEST_SCORE = 1e100  # `a` can be 1e80 times a score, and `sse` is a square
+
 
 @dataclass(frozen=True)
 class Ragged:

@@ -9,10 +9,9 @@ from lcfit.numerics.bank import Bank, even_bank, scan_row, uneven_bank
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.polish import polish
-from lcfit.numerics.ragged import Array, Ragged
+from lcfit.numerics.ragged import LARGEST_SCORE, Array, Ragged
 
 NO_FLOOR = -np.inf
-LARGEST_SCORE = 1e100  # `a` can be 1e80 times a score, and `sse` is a square
 
 
 def fit_windows(

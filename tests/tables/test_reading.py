@@ -150,13 +150,14 @@ def test_where(write, where, expected):
         (["2014/02/25 13:27:01", "2014/03/04 09:05"], {"date_order": "dmy"}),
         (["25 Feb 2014 13:27:01", "04/03/2014 09:05"], {"date_order": "dmy"}),
         (["Tue Feb 25 2014 14:27:01 GMT+0100", "Tue Mar 4 09:05:00 UTC 2014"], {}),
+        (["2014-02-25 13:27:01,000", "2014-03-04T14:35:00.000000000+05:30"], {"delimiter": ";"}),
         (["1393334821", "1393923900.0"], {}),
         (["1393334821000", "1393923900000"], {}),
         (["41695.5604282407", "41702.3784722222"], {"time_unit": "days"}),
     ],
 )
 def test_timestamps(write, stamps, flags):
-    table = read(write("timestamp,score|{1},2|{0},1".format(*stamps)), **flags)
+    table = read(write("timestamp;score|{1};2|{0};1".format(*stamps)), **flags)
     assert rows(table, "trial", "timestamp", "raw") == [
         (1, datetime(2014, 2, 25, 13, 27, 1), 1),
         (2, datetime(2014, 3, 4, 9, 5), 2),
@@ -190,6 +191,18 @@ def test_ids_that_are_spelled_in_two_ways(write):
     merged = rows(read(path, ids="merge"), "participant", "raw")
     assert merged == [("ann", 1), ("ann", 2), ("ann", 4), ("ann", 5), ("bob", 3)]
     assert len(read(path, ids="exact").curves) == 4
+
+
+def test_invisible_padding_makes_no_second_curve(write):
+    table = read(write("participant,score|ann,1|ann\0,2\u200b|\ufeffann\xa0,3"))
+    assert rows(table, "participant", "raw") == [("ann", 1), ("ann", 2), ("ann", 3)]
+
+
+def test_fractions_of_a_second_and_dates_alone(write):
+    table = read(write("timestamp;score|2020-01-01 09:00:01,25;1|2020-01-01T09:00:01.000007;2"))
+    assert [time.microsecond for (time,) in rows(table, "timestamp")] == [7, 250_000]
+    table = read(write("trial,timestamp,score|1,2020-03-04,1|2,NA,2"))
+    assert rows(table, "timestamp") == [(datetime(2020, 3, 4),), (None,)]
 
 
 def test_only_the_users_own_trial_numbers_count_as_uneven(write):
@@ -260,6 +273,9 @@ COUNTING = "|".join(f"{row},5.5,4.5" for row in range(1, 12))
         ('trial,score,note|1,2,a|2,3,"b|3,4,c', {}, "row 3.*quotation mark"),
         ("trial,score|1,2|2,3|1,4", {}, "row 4 and .*row 2.*in trial.*--trial"),
         ("trial,score|1,2|Total,3", {}, "row 3, column trial.*--where"),
+        ("trial,score|about 1,2|2,3", {}, "row 2, column trial: 'about 1'"),
+        ("task,score|,2|,3", {}, "names no task.*--task ''"),
+        ("participant,score|a b,2|a  b,3", {}, "is also written"),
         ("trial,score|1,2|,3", {}, "row 3, column trial: an empty cell"),
         ("participant,score|a,2|,3", {}, "row 3.*names no participant"),
         ("participant,score|ann,2|Ann,3|ann,4", {}, "row 3.*'Ann' is also written 'ann'.*--ids"),

@@ -12,16 +12,21 @@ import pyarrow.compute as pc
 
 from lcfit.config.input import Input
 from lcfit.errors import InputError
-from lcfit.numerics.ragged import Array
+from lcfit.numerics.ragged import LARGEST_SCORE, Array
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 NO_VALUE = (*EMPTY, "none")  # `none` is no number, but may well name a condition
-MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
 
 _NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([%s ]\d{3})+)([%s]\d*)?|[%s]\d+)(e[+-]?\d+)?$"
 _WITH_POINT, _WITH_COMMA = _NUMBER % (",", ".", "."), _NUMBER % (".", ",", ",")
 _SAMPLE_CELLS = 200
 _MAX_SHOWN = 60
+# White space (none lies past U+3000), then what shows as nothing: NUL, zero-width and direction
+# marks, and the byte-order mark of a file that was appended to another.
+_PADDING = (
+    "".join(filter(str.isspace, map(chr, range(0x3001))))
+_PADDING += "\0\u200b\u200e\u200f\u2060\ufeff"
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ def labels(column: Column) -> Labels:
     values = values.unify_dictionaries()
     found = values.chunk(0).dictionary if values.num_chunks else pa.array([], pa.string())
     found = pa.concat_arrays([found.cast(pa.string()), pa.array([""])]).fill_null("")
-    found = pc.utf8_normalize(pc.utf8_trim_whitespace(found), "NFC")
+    found = pc.utf8_normalize(trimmed(found), "NFC")
     names = pc.unique(found).sort()
     code_of = pc.index_in(found, names).to_numpy()
     codes, row = np.empty(len(values), np.int32), 0
@@ -82,6 +87,10 @@ def labels(column: Column) -> Labels:
         code_of.take(indices.to_numpy(), out=codes[row : row + len(chunk)], mode="clip")
         row += len(chunk)
     return Labels(codes, names)
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim(text, _PADDING)
 
 
 def mask(flags: pa.Array | pa.ChunkedArray) -> Array:
@@ -142,7 +151,7 @@ def numbers(
             plain = _marked(text, column, needed, decimal)
             unreadable = np.isnan(plain) & mask(text.is_valid())
         values = plain
-    huge = (values > MAX_MAGNITUDE) | (values < -MAX_MAGNITUDE)
+    huge = (values > LARGEST_SCORE) | (values < -LARGEST_SCORE)
     return (
         (np.where(huge, np.nan, values), unreadable | huge) if huge.any() else (values, unreadable)
     )
@@ -151,7 +160,7 @@ def numbers(
 def counter(column: Column, needed: Array, decimal: str | None) -> Array:
     """Trial numbers, NaN where there is none. Labels such as S01, S02 count as their numbers."""
     values, unreadable = numbers(column, needed, decimal)
-    if (unreadable & needed).any():
+    if (unreadable & needed).any() and np.isnan(values[needed]).all():
         parts = pc.extract_regex(column.text(), r"^\s*(?P<label>\pL[\pL _#-]*)(?P<number>\d+)\s*$")
         label = pc.struct_field(parts, "label")
         if not (unreadable & needed & ~mask(label.is_valid())).any():
@@ -210,7 +219,7 @@ def _tidied(
     for chunk in text.chunks:
         if not pc.all(pc.string_is_ascii(chunk)).as_py():
             chunk = pc.replace_substring(pc.utf8_normalize(chunk, "NFKC"), "−", "-")
-        chunk = pc.utf8_lower(pc.utf8_trim_whitespace(chunk))
+        chunk = pc.utf8_lower(trimmed(chunk))
         if missing:
             chunk = pc.if_else(pc.match_substring_regex(chunk, absent), None, chunk)
         if suffixes:

@@ -145,14 +145,15 @@ def _scores(rows: Rows, selected: Array, flags: Input) -> tuple[Array, Array | N
 
 def _ids(column: Column, used: Array, what: str, flags: Input) -> Labels:
     ids = cells.labels(column)
+    unused = f"ignore the empty column with --{what} ''"
+    remedy = "leave such rows out with --where 'COL!='" if len(ids.names) > 1 else unused
     column.check(
-        ids.blank() & used,
-        f"names no {what}, but the row has a score. Fill it in, or leave such rows out with "
-        "--where 'COL!='.",
+        ids.blank() & used, f"names no {what}, but the row has a score. Fill it in, or {remedy}."
     )
     if flags.ids == "exact":
         return ids
     plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(ids.names, "NFKC")), ".")
+    plain = pc.binary_join(pc.utf8_split_whitespace(plain), " ")
     summary = cells.mask(pc.match_substring_regex(plain, _SUMMARY))
     if what == "participant" and summary.any() and len(ids.names) > 2:
         column.check(

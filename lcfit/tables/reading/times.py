@@ -1,7 +1,6 @@
 """A column's cells as timestamps."""
 
 import re
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -10,7 +9,17 @@ import pyarrow.compute as pc
 
 from lcfit.config.input import Input
 from lcfit.numerics.ragged import Array
-from lcfit.tables.reading.cells import NO_VALUE, Column, is_numeric, mask, number_in, numbers
+from lcfit.tables.reading.cells import (
+    NO_VALUE,
+    Column,
+    Labels,
+    is_numeric,
+    labels,
+    mask,
+    number_in,
+    numbers,
+    trimmed,
+)
 
 TIME = pa.timestamp("us")
 
@@ -20,9 +29,11 @@ _SPREADSHEET_DAYS_TO_1970 = 25_569
 _LIKELY_MICROSECONDS = (3.15e14, 4.11e15)
 _MAX_MICROSECONDS = 2.5e17  # the year 9999
 _MONTHS = 12
-_SAMPLE_CELLS = 200
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/. ]+(?P<second>\d\d?)[-/.]"
-_CLOCK = r":(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+_CLOCK = (
+    r"(?s)^(?P<before>[^:+]*)"
+    r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?)?(?P<after>.*)$"
+)
 _NO_DATE = datetime(4, 1, 1)
 _OR_IGNORE = "or ignore the column with --timestamp ''."
 
@@ -39,17 +50,13 @@ def timestamps(column: Column, needed: Array, flags: Input) -> Array | None:
         return values.cast(TIME, safe=False).to_numpy()
     if is_numeric(values.type):
         return _from_numbers(column, needed, flags)
-    if (times := _from_iso(column.text())) is not None:
-        return times
-    text = pc.utf8_trim_whitespace(column.text())
-    text = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(NO_VALUE)), None, text)
+    text = pa.chunked_array(map(_written, column.text().chunks), pa.string())
     present = mask(text.is_valid())
     if not (present & needed).any():
         return None
     if number_in(text[int((present & needed).argmax())].as_py()) is not None:
         return _from_numbers(column, needed, flags)
-    if (times := _from_iso(text)) is None:
-        times = _from_words(text, _day_first(text, column, flags))
+    times = _from_text(text, column, flags)
     column.check(
         np.isnat(times) & present & needed,
         "is not a date, or not in the order of the others (--date-order). Write it as "
@@ -58,12 +65,11 @@ def timestamps(column: Column, needed: Array, flags: Input) -> Array | None:
     return times
 
 
-def _from_iso(text: pa.ChunkedArray) -> Array | None:
-    for kind in (TIME, pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            text.slice(0, _SAMPLE_CELLS).cast(kind)  # a cast that fails is slow in every cell
-            return text.cast(kind).to_numpy()
-    return None
+def _written(text: pa.Array) -> pa.Array:
+    """Trimmed, and null where there is no value."""
+    text = trimmed(text)
+    absent = pc.is_in(pc.ascii_lower(text), pa.array(NO_VALUE))
+    return pc.if_else(absent, None, text) if absent.true_count else text
 
 
 def _from_numbers(column: Column, needed: Array, flags: Input) -> Array | None:
@@ -92,43 +98,44 @@ def _from_numbers(column: Column, needed: Array, flags: Input) -> Array | None:
     return np.where(possible, values, np.nan).astype("datetime64[us]")
 
 
-def _day_first(text: pa.ChunkedArray, column: Column, flags: Input) -> bool:
+def _from_text(text: pa.ChunkedArray, column: Column, flags: Input) -> Array:
+    """dateutil takes 25 µs a date, so it reads each distinct hour once; minutes are then added."""
+    hours, times, row = [], np.empty(len(text), "timedelta64[us]"), 0
+    for chunk in text.chunks:
+        before, minute, second, after = pc.extract_regex(chunk, _CLOCK).flatten()
+        o_clock = pc.if_else(pc.equal(minute, ""), "", ":00")
+        hours.append(pc.binary_join_element_wise(before, o_clock, after, "").dictionary_encode())
+        seconds = 60 * _number(minute) + _number(pc.replace_substring(second, ",", "."))
+        times[row : row + len(chunk)] = np.round(seconds * _MICROSECONDS["s"])
+        row += len(chunk)
+    hour = labels(Column(pa.chunked_array(hours), column.place))
+    day_first = _day_first(hour, column, flags)
+    parsed = [_parse(written, day_first) for written in hour.names.to_pylist()]
+    return np.array(parsed, "datetime64[us]")[hour.codes] + times
+
+
+def _day_first(dates: Labels, column: Column, flags: Input) -> bool:
     """Whether dates such as 03/04/2020 start with the day, as told by any day past the 12th."""
     if flags.date_order:
         return flags.date_order == "dmy"
-    first, second = _groups(pc.extract_regex(text, _DAY_AND_MONTH))
+    first, second = map(_number, pc.extract_regex(dates.names, _DAY_AND_MONTH).flatten())
     day_first, month_first = (first > _MONTHS).any(), (second > _MONTHS).any()
     if not day_first and not month_first:
         column.check(
-            first != second,
+            (first != second)[dates.codes],
             "could have the day or the month first. Give --date-order dmy or --date-order mdy.",
         )
     return bool(day_first)
 
 
-def _groups(parts: pa.ChunkedArray) -> list[Array]:
-    """Each group of a regular expression as a number; 0 where it did not match."""
-    return [
-        pc.utf8_lpad(group.fill_null(""), 1, "0").cast(pa.float64()).to_numpy()
-        for group in parts.flatten()
-    ]
+def _number(group: pa.Array) -> Array:
+    """A group of a regular expression; 0 where it did not match."""
+    return pc.ascii_lpad(group.fill_null(""), 1, "0").cast(pa.float64()).to_numpy()
 
 
-def _from_words(text: pa.ChunkedArray, day_first: bool) -> Array:
-    """dateutil is slow, so it reads each distinct hour once; minutes and seconds are added."""
-    hours = pc.replace_substring_regex(text, _CLOCK, ":00", max_replacements=1)
-    distinct = pc.unique(hours)
-    parsed = np.array([_parse(hour, day_first) for hour in distinct.to_pylist()], "datetime64[us]")
-    minute, second = _groups(pc.extract_regex(text, _CLOCK))
-    within = np.round((60 * minute + second) * _MICROSECONDS["s"]).astype("timedelta64[us]")
-    return parsed[pc.index_in(hours, distinct).to_numpy()] + within
-
-
-def _parse(text: str | None, day_first: bool) -> datetime | None:
+def _parse(text: str, day_first: bool) -> datetime | None:
     from dateutil import parser
 
-    if text is None:
-        return None
     text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)  # or dateutil reverses the offset, as POSIX does
     written = re.match(_DAY_AND_MONTH, text)
     try:
