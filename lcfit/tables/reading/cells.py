@@ -23,10 +23,8 @@ _SAMPLE_CELLS = 200
 _MAX_SHOWN = 60
 # White space (none lies past U+3000), then what shows as nothing: NUL, zero-width and direction
 # marks, and the byte-order mark of a file that was appended to another.
-_PADDING = (
-    "".join(filter(str.isspace, map(chr, range(0x3001))))
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _PADDING += "\0\u200b\u200e\u200f\u2060\ufeff"
-)
 
 
 @dataclass(frozen=True)
