@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcfit.numerics.jit import kernel
 from lcfit.numerics.models import MODELS, Model, evaluate
-from lcfit.numerics.ragged import Array, Ragged, ranges, sums
-from lcfit.numerics.windows import fit_windows
+from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.numerics.windows import fit_windows, kernel_arrays
 
 RIVALS = ("power3", "exponential")
 POWER, EXPONENTIAL = range(2)
@@ -65,7 +66,7 @@ def contest(
     parameters = np.array([MODELS[name].n_parameters for name in models])
     fitted = lengths > parameters
     pieces = np.stack([_fit(series, MODELS[name], floor, first_x - 1) for name in models], axis=1)
-    total, line_error = _spreads(series)
+    total, line_error = _spreads(*kernel_arrays(series), series.offsets)
     flat = np.isnan(total)
     unexplained = np.maximum(pieces["sse"] / total[:, None], 0)
     worth = (lengths + overlap - 1) / overlap
@@ -135,13 +136,22 @@ def _share_left(pieces: Array, start: int, end: Array | int) -> Array:
     return np.exp(powered - pieces["r"] * (end - start))
 
 
-def _spreads(series: Ragged) -> tuple[Array, Array]:
+@kernel
+def _spreads(values: Array, times: Array, offsets: Array) -> tuple[Array, Array]:
     """Each curve's sum of squares about its mean (NaN if it is flat), and about a straight line."""
-    lengths, offsets = series.lengths, series.offsets
-    means = sums(series.values, offsets) / lengths
-    centred = series.values - np.repeat(means, lengths)
-    total = sums(centred**2, offsets)
-    times = times_of(series)
-    times = times - np.repeat(sums(times, offsets) / lengths, lengths)
-    line_error = total - sums(centred * times, offsets) ** 2 / sums(times**2, offsets)
-    return np.where(total > lengths * (_FLAT * means) ** 2, total, np.nan), line_error
+    totals, line_errors = np.empty(len(offsets) - 1), np.empty(len(offsets) - 1)
+    for curve in range(len(totals)):
+        scores, clock = values[offsets[curve] : offsets[curve + 1]], times[offsets[curve] :]
+        mean = middle = total = product = spread = 0.0
+        for at in range(len(scores)):
+            mean += scores[at]
+            middle += clock[at] if len(times) else at
+        mean, middle = mean / len(scores), middle / len(scores)
+        for at in range(len(scores)):
+            time = (clock[at] if len(times) else at) - middle
+            total += (scores[at] - mean) ** 2
+            product += (scores[at] - mean) * time
+            spread += time**2
+        totals[curve] = total if total > len(scores) * (_FLAT * mean) ** 2 else np.nan
+        line_errors[curve] = total - product**2 / spread
+    return totals, line_errors

@@ -35,11 +35,13 @@ def ratio(totals: Array, counts: Array, weights: Array, person: Array, share: bo
     if not share:
         reach = float(special.stdtrit(len(errors) - 1, 0.975)) * math.sqrt(variance)
         return Estimate(value, value - reach, value + reach) if reach else Estimate(value)
+    effective = size**2 / (np.bincount(person, weights * counts) ** 2).sum()  # a case a person
     if 0 < value < 1:
         independent = size**2 / (weights**2 @ counts)
-        effective = 1 / max(errors @ errors / (value * (1 - value)), 1 / independent)
-    else:
-        effective = size**2 / (np.bincount(person, weights * counts) ** 2).sum()
+        measured = 1 / max(errors @ errors / (value * (1 - value)), 1 / independent)
+        # A few people say little about how alike their own cases are.
+        cases, people = special.stdtrit([counts.sum() - 1, len(errors) - 1], 0.975)
+        effective = max(measured * (cases / people) ** 2, min(effective, measured))
     return Estimate(value, *wilson(value, effective))
 
 

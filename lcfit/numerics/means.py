@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lcfit.numerics.ragged import Array, Ragged, batches
 
-_BATCH_SCORES = 1 << 19
+_BATCH_SCORES = 1 << 16
 
 
 class GeometricMean(NamedTuple):
@@ -25,7 +26,9 @@ def best_cut(lengths: Array) -> int:
 
 def openings(series: Ragged, curves: Array, length: int) -> Array:
     """The first `length` scores of each of these curves, in rows."""
-    return series.values[series.offsets[curves, None] + np.arange(length)]
+    if not len(curves):
+        return np.empty((0, length))
+    return sliding_window_view(series.values, length)[series.offsets[curves]]
 
 
 def arithmetic_mean(series: Ragged, curves: Array, length: int) -> Array:
@@ -47,6 +50,8 @@ def geometric_mean(
     for part in batches(np.full(len(curves), length), _BATCH_SCORES):
         distances = side * (openings(series, curves[part], length) - asymptotes[part, None])
         usable = distances > 0
-        total += np.log(np.where(usable, distances, np.nan)).sum(axis=0)
-        unusable[part] = length - usable.sum(axis=1)
+        unusable[part] = length - np.count_nonzero(usable, axis=1)
+        total[~usable.all(axis=0)] = np.nan
+        whole = ~np.isnan(total)
+        total[whole] += np.log(distances[:, whole]).sum(axis=0)
     return GeometricMean(asymptotes.mean() + side * np.exp(total / len(curves)), unusable)

@@ -11,7 +11,16 @@ from lcfit.reporting import averaging_verdicts as verdicts
 from lcfit.reporting.averaging_verdicts import Row, cohort_key, cohort_name, interval, kind_name
 from lcfit.reporting.section import Section
 from lcfit.reporting.style import MAX_PANELS
-from lcfit.reporting.wording import MISSING, counted, fixed, listed, number, p_value, percent
+from lcfit.reporting.wording import (
+    MISSING,
+    counted,
+    fixed,
+    listed,
+    number,
+    p_value,
+    percent,
+    task_names,
+)
 from lcfit.stages.average.linearity import MOST_PLOTTED
 from lcfit.stages.average.rates import MOST_TRACED
 from lcfit.stages.average.summary import GEOMETRIC_LIMIT
@@ -24,14 +33,13 @@ _VERDICTS = {True: "safe", False: "unsafe", None: "cannot tell"}
 def averaging_section(averages: Table) -> Section:
     """The verdict on averaging, what to do instead, and Heathcote & Brown's Figures 2 to 4."""
     linearity, summary, spread, bias = (
-        averages.side(name).to_arrow().to_pylist()
+        _side(averages, name).to_pylist()
         for name in ("linearity", "summary", "spread", "block_bias")
     )
-    summary.sort(key=lambda row: row["task"] is not None)  # all tasks together come first
     section = Section("Is it safe to average these curves?")
     safety = verdicts.safety(linearity, averages.provenance.settings["average.alpha"])
     forms = [verdicts.form(summary), verdicts.reversals(summary)]
-    section.findings += filter(None, [safety, *forms])
+    section.findings += filter(None, [safety, forms[0], verdicts.reversals(summary, firm=True)])
     section.paragraph(safety)
     _linearity(section, averages, linearity)
     section.paragraph(*forms)
@@ -41,6 +49,17 @@ def averaging_section(averages: Table) -> Section:
     _blocks(section, bias)
     _methods(section, averages)
     return section
+
+
+def _side(averages: Table, name: str) -> pa.Table:
+    """A side table with its tasks named and ordered for reading. All tasks together come first."""
+    tasks = averages.side("linearity").to_arrow(["task"])["task"].unique().to_pylist()
+    names = task_names(tasks, averages.provenance.settings["input.task"])
+    table = averages.side(name).to_arrow()
+    place = pc.index_in(table["task"], pa.array(list(names)))
+    column = table.column_names.index("task")
+    table = table.set_column(column, "task", pa.array(list(names.values())).take(place))
+    return table.take(pc.sort_indices(place.fill_null(-1)))
 
 
 def _panels(
@@ -57,7 +76,7 @@ def _panels(
         [(column, "list") for column in table.column_names if column not in ids]
     )
     grouped = grouped.rename_columns([n.removesuffix("_list") for n in grouped.column_names])
-    tests = averages.side("linearity").to_arrow().to_pylist()
+    tests = _side(averages, "linearity").to_pylist()
     if len(grouped) > MAX_PANELS:
         caption += f" Of {len(grouped):,} panels, the {MAX_PANELS} least safe are shown."
         tests.sort(key=lambda row: row["log10_p"] or 0)
@@ -68,7 +87,7 @@ def _panels(
 
 
 def _relative_rates(section: Section, averages: Table) -> None:
-    rates = averages.side("relative_rates").to_arrow().filter(pc.field("relative_rate") > 0)
+    rates = _side(averages, "relative_rates").filter(pc.field("relative_rate") > 0)
     if not len(rates):
         why = "no curve with an identified asymptote learns for two windows of the smooth"
         section.left_out("The relative learning rate", why)
@@ -113,7 +132,7 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
         ),
         labels=3,
     )
-    plotted = averages.side("against_mean").to_arrow()
+    plotted = _side(averages, "against_mean")
     if not len(plotted):
         section.left_out("The plot of curves against their mean", linearity[0]["reason"])
         return
@@ -157,8 +176,11 @@ def _forms(section: Section, averages: Table, summary: list[Row]) -> None:
         "not show that a form is right.",
         figures.r_squared,
     )
-    if len(means := averages.side("mean_curve").to_arrow()):
-        caption = "The arithmetic mean across people, and its two fits."
+    if len(means := _side(averages, "mean_curve")):
+        caption = (
+            "The arithmetic mean across people, and its two fits. Outliers are kept here, so the "
+            "cut and the people in it can differ from those of the fitted curves' average."
+        )
         _panels(section, averages, means, "averaging_means", caption, figures.mean_curves)
     extra = averages.provenance.settings["average.extra_models"]
     section.table(
@@ -284,7 +306,7 @@ def _methods(section: Section, averages: Table) -> None:
         * (facts["smoothed_curves"] < facts["curves"] and facts["time"] == "count"),
     )
     left_out = defaultdict(list)
-    for row in averages.side("skipped").to_arrow().to_pylist():
+    for row in _side(averages, "skipped").to_pylist():
         task = "" if row["task"] == ONLY_TASK else f" in {row['task']}"
         left_out[row["reason"]].append(row["participant"] + task)
     for reason, names in left_out.items():

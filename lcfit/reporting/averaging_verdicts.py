@@ -133,13 +133,18 @@ def form(summary: list[Row]) -> str:
     )
 
 
-def reversals(summary: list[Row]) -> str:
-    """Where a mean across people favours the other form: the first such mean of each cohort."""
+def reversals(summary: list[Row], firm: bool = False) -> str:
+    """Where a mean across people favours the other form: the first such mean of each cohort.
+
+    With `firm`, only where the curves' own majority is clear, or unanimous.
+    """
     own = {cohort_key(r): r for r in summary if r["method"] == "none" and r["task"] is not None}
     first: dict[Any, Row] = {}
     for row in summary:
         if row["method"] in ACROSS_PEOPLE and row["reverses"] and row["task"] is not None:
-            first.setdefault(cohort_key(row), row)
+            before = own[cohort_key(row)]
+            if not firm or before["clear"] or before["share_exponential"] in (0, 1):
+                first.setdefault(cohort_key(row), row)
     alike = defaultdict(list)
     for row in first.values():
         alike[row["method"], row["favours"]].append(row)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from lcfit.numerics.ragged import Array
 from lcfit.stages.findings.traces import Trace
 
 MOST_CURVES = 10_000
@@ -23,7 +22,7 @@ def lookup_data(curves: Iterable[Trace], total: int) -> dict[str, Any]:
     entries, size = [], 0
     for trace in curves:
         entry = [trace.participant, trace.task, _packed(trace)]
-        size += len(json.dumps(entry))
+        size += len(json.dumps(entry[:2])) + len(entry[2])
         if size > _MOST_BYTES:
             break
         entries.append(entry)
@@ -31,28 +30,30 @@ def lookup_data(curves: Iterable[Trace], total: int) -> dict[str, Any]:
 
 
 def _packed(trace: Trace) -> str:
-    """Values become whole levels between the lowest and the highest, and runs become steps."""
-    drawn = np.concatenate([trace.value, *(fitted for _, fitted in trace.pieces)])
-    low, step = drawn.min(), np.ptp(drawn) / _LEVELS or 1 / _LEVELS
-
-    def levels(values: Array) -> Array:
-        return np.rint((values - low) / step).astype(int)
-
-    def changes(values: Array) -> list[float]:
-        return [values[0].item(), *(values[1:] - values[:-1]).tolist()]
-
+    """A line of JSON, then 16-bit levels between the lowest and highest value: each score's, then
+    the pieces' as steps, which compress better. `gaps` are the steps in trial other than 1."""
+    count, lines = len(trace.value), [fitted for _, fitted in trace.pieces]
+    drawn = np.concatenate([trace.value, *lines])
+    low = drawn.min()
+    step = (drawn.max() - low) / _LEVELS or 1 / _LEVELS
+    levels = np.rint((drawn - low) / step).astype("<i2")
+    levels[count + 1 :] = levels[count + 1 :] - levels[count:-1]
+    gaps = trace.trial[1:] - trace.trial[:-1]
+    (uneven,) = (gaps != 1).nonzero()
     record = {
         "group": trace.group,
         "scale": trace.scale,
         "p": trace.p_value,
         "low": low,
         "step": step,
-        "trials": changes(trace.trial),
-        "levels": levels(trace.value).tolist(),
-        "outliers": np.flatnonzero(trace.outlier).tolist(),
-        "unused": np.flatnonzero(~(trace.kept | trace.outlier)).tolist(),
-        "pieces": [changes(levels(fitted)) for _, fitted in trace.pieces],
+        "count": count,
+        "first": trace.trial[0].item(),
+        "gaps": [uneven.tolist(), gaps[uneven].tolist()],
+        "longGap": trace.long_gap,
+        "outliers": trace.outlier.nonzero()[0].tolist(),
+        "unused": (~(trace.kept | trace.outlier)).nonzero()[0].tolist(),
+        "pieces": [len(fitted) for fitted in lines],
         "intervals": trace.intervals.tolist(),
     }
-    text = json.dumps(record, separators=(",", ":"))
-    return base64.b64encode(zlib.compress(text.encode(), 4)).decode()
+    content = json.dumps(record).encode() + b"\n" + levels.tobytes()
+    return base64.b64encode(zlib.compress(content, 1)).decode()

@@ -1,6 +1,6 @@
 """`plot`: chosen learners' curves with their pieces, intervals and removed points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from lcfit.config import SettingsLike
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
-from lcfit.reporting.wording import counted, listed
+from lcfit.reporting.wording import counted, listed, task_names
 from lcfit.stages.findings.traces import Trace, examples, traces
 from lcfit.stages.scores import open_scores
 from lcfit.stages.study import Study
@@ -61,7 +61,8 @@ def plot(
             f"That is {len(among):,} curves, and one figure holds 1 to {MAX_CURVES}. "
             "Choose fewer, or give --sample."
         )
-    draw = partial(draw_traces, list(traces(study, among)), len(study.curves.tasks) > 1)
+    names = task_names(study.curves.tasks, settings.input.task)
+    draw = partial(draw_traces, list(traces(study, among)), names)
     content = style.render(draw, form)[form]
     inputs = [source.path for source in (table, chosen) if source.path]
     given = [scores] if isinstance(scores, str) or not isinstance(scores, Sequence) else scores
@@ -80,8 +81,8 @@ def _named(study: Study, column: str, names: Sequence[str]) -> Array:
     return pc.is_in(ids, pa.array(names or known)).to_numpy()
 
 
-def draw_traces(curves: Sequence[Trace], name_tasks: bool) -> Figure:
-    """A panel for each curve."""
+def draw_traces(curves: Sequence[Trace], tasks: Mapping[str, str]) -> Figure:
+    """A panel for each curve. `tasks` has the name of each task in the study."""
     figure, grid = style.panels(len(curves), 2 if len(curves) == 4 else 3, 2.3)
     key: dict[str, Artist] = {}
     for axes, trace in zip(grid, curves, strict=True):
@@ -95,14 +96,17 @@ def draw_traces(curves: Sequence[Trace], name_tasks: bool) -> Figure:
                 points = trace.trial[shown], trace.value[shown]
                 (key[name],) = axes.plot(*points, linestyle="", rasterized=dense, **look)
         for index, (trial, fitted) in enumerate(trace.pieces):
-            axes.plot(trial, fitted, color=style.PALETTE[index % 4], linewidth=2)
+            pauses = np.flatnonzero(np.diff(trial) > trace.long_gap) + 1
+            line = (np.insert(values.astype(float), pauses, np.nan) for values in (trial, fitted))
+            axes.plot(*line, color=style.PALETTE[index % 4], linewidth=2)
             key["fitted piece"] = Line2D([], [], color=style.PALETTE[0], linewidth=2)
         for low, high in trace.intervals:
             band = axes.axvspan(low, high, color=style.PALETTE[4], alpha=0.2, linewidth=1, zorder=0)
             key["95% interval of a transition"] = band
         who = trace.participant + (f" ({trace.group})" if trace.group else "")
         fit = counted(len(trace.pieces), "piece") if trace.pieces else "not fitted"
-        title = f"{style.label(who)}\n" + (f"{style.label(trace.task)}, " * name_tasks) + fit
+        task = f"{style.label(tasks[trace.task])}, " * (len(tasks) > 1)
+        title = f"{style.label(who)}\n{task}{fit}"
         axes.set(title=title, xlabel="Trial", ylabel=f"{trace.scale.capitalize()} score")
     style.legend(figure, key, 5 if len(curves) > 1 else 2)
     return figure

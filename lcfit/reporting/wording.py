@@ -1,7 +1,8 @@
 """Numbers as a results section prints them. A missing value is a dash."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 MISSING = "–"
 
@@ -39,6 +40,15 @@ def p_value(log10_p: float | None) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 curve`, `2,000 curves`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def task_names(tasks: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
+    """What to call each task, in order. Bare numbers follow their column's name: `set_size 8`."""
+    ordered = sorted(tasks)
+    if not all(re.fullmatch(r"-?\d+(\.\d+)?", task) for task in ordered):
+        return {task: task for task in ordered}
+    lead = f"{columns[0]} " if len(columns) == 1 and columns[0].casefold() != "task" else ""
+    return {task: lead + task for task in sorted(ordered, key=float)}
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

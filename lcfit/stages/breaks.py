@@ -51,9 +51,8 @@ def breaks(study: Study) -> Iterator[Row]:
 def _kinds(study: Study) -> Iterator[tuple[str, Array]]:
     """Each kind of break, and which kept scores follow one."""
     for name in study.kept.table.schema.names:
-        if name == "timestamp":
-            when = study.kept.column(name)
-            yield PAUSE, np.append(False, np.diff(when) > _HOUR)
+        if name == "timestamp" and study.timed:
+            yield PAUSE, np.append(False, np.diff(study.timestamps()) > _HOUR)
         elif name not in _NOT_COUNTERS:
             counter = study.kept.column(name)
             yield f"new {name}", np.append(False, counter[1:] != counter[:-1])

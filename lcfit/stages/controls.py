@@ -57,7 +57,7 @@ def draw_sample(study: Study, most: int, random: np.random.Generator) -> Sample:
 
 def smooth_curves(study: Study, curve: Array, random: np.random.Generator) -> Ragged:
     """Each curve's best single piece, plus its own noise."""
-    levels = predictions(study.one_piece(curve), study.series)
+    levels = predictions(study.one_piece(curve, Workers(1)), study.series)
     return _with_noise(study, curve, levels, study.series[curve].times, random)
 
 

@@ -8,14 +8,17 @@ import numpy as np
 from lcfit.config import Settings
 from lcfit.numerics.models import MODELS, PIECE, Model
 from lcfit.numerics.noise import curve_noise
-from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.numerics.ragged import Array, Ragged, batches, ranges
 from lcfit.numerics.search import most_pieces
 from lcfit.numerics.windows import fit_windows
+from lcfit.parallel import Workers
 from lcfit.stages.pieces import read_pieces
 from lcfit.stages.scores import Kept
 from lcfit.stages.summaries import Strata, Unavailable
 from lcfit.tables.curves import Curves
 from lcfit.tables.table import Table
+
+_BATCH_SCORES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,17 @@ class Study:
     def series(self) -> Ragged:
         """The kept scores, on the scale they are fitted on."""
         return self.kept.series()
+
+    @property
+    def timed(self) -> bool:
+        """Whether any score has a timestamp."""
+        return self.kept.table.provenance.facts["scores"]["has_timestamps"]
+
+    def timestamps(self) -> Array:
+        """For each kept score; NaT for none."""
+        if self.timed:
+            return self.kept.column("timestamp")
+        return np.broadcast_to(np.datetime64("NaT", "us"), self.curves.offsets[-1])
 
     @cached_property
     def own_noise(self) -> Array:
@@ -141,14 +155,22 @@ class Study:
         """What turns a difference on the fitted scale into `unit`."""
         return to_unit(self.unit, self.per_curve("noise_sigma"))
 
-    def one_piece(self, curve: Array) -> Array:
+    def one_piece(self, curve: Array, workers: Workers) -> Array:
         """The best single piece for each of these fitted curves."""
         single = np.zeros(len(curve), PIECE)
         whole = self.n_pieces[curve] == 1
         single[whole] = self.pieces[np.searchsorted(self.pieces["curve"], curve[whole])]
-        split = curve[~whole]
-        start = np.zeros_like(split)
-        single[~whole] = fit_windows(self.series, self.model, split, start, self.lengths[split])
+        if len(split := curve[~whole]):
+            series, parts = self.series, batches(self.lengths[split], _BATCH_SCORES)
+
+            def fit(part: slice) -> Array:
+                own = series[split[part]]
+                index = np.arange(len(own))
+                return fit_windows(own, self.model, index, 0 * index, own.lengths)
+
+            found = workers.local().map(fit, [(part,) for part in parts], "one piece")
+            single[~whole] = np.concatenate(list(found))
+        single["curve"] = curve
         return single
 
     def pieces_of(self, curve: Array) -> Array:

@@ -179,7 +179,7 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
     """The transitions table and the durations table."""
     study, pieces, later = observed.study, observed.pieces, observed.later
     lengths = pieces["stop"] - pieces["start"]
-    when = study.kept.column("timestamp")
+    when = study.timestamps()
     first, trial = observed.firsts[later], study.table.column("first_trial")
 
     def days(start: Array, end: Array) -> pa.Array:

@@ -52,8 +52,11 @@ def _reading(view: View) -> list[str]:
     sentences = [
         f"lcfit read {counted(facts['rows_read'], row)} from {counted(facts['files'], 'file')}, "
         f"and found {counted(facts['scores'], 'score')}.",
-        f"The measure is “{facts['score_column']}”" + (f"; {better} is better." if better else "."),
     ]
+    if given.layout == "long":
+        sentences.append(f"The measure is “{facts['score_column']}”.")
+    if better:
+        sentences.append(f"{better.capitalize()} is better.")
     if facts["rows_filtered"]:
         rule = listed(given.where)
         sentences.append(f"The filter {rule} left out {counted(facts['rows_filtered'], row)}.")

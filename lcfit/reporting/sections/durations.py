@@ -32,10 +32,10 @@ def durations_section(view: View) -> Section:
 
 def _durations(view: View, section: Section) -> None:
     trials, days = (view.overall("first_pieces", unit=u, quantile=0.5) for u in ("trials", "days"))
-    if trials["curves"] > 1:
+    if trials["curves"] >= FEWEST / 2 and not view.chance_splits:
         section.findings.append(
-            f"Where there were several pieces, the first lasted a median of "
-            f"{number(trials['duration'])} trials"
+            f"In the {trials['curves']:,} curves with several pieces, the first lasted a median of "
+            f"{number(trials['duration'])} {view.steps}"
             + (f" and {number(days['duration'])} days." if days else ".")
         )
     rows = []
@@ -45,7 +45,7 @@ def _durations(view: View, section: Section) -> None:
             [*labels, number(found["trials",]["curves"]), *map(number, medians[: 1 + bool(days)])]
         )
     caption = "The median duration of the first piece, in curves with several."
-    view.table(section, caption, ["Curves", "Trials", *["Days"] * bool(days)], rows)
+    view.table(section, caption, ["Curves", view.steps.capitalize(), *["Days"] * bool(days)], rows)
     if not days:
         section.left_out("Durations in days", "there are no timestamps")
     if view.has("duration_changes", section, "Distributions of durations"):
@@ -75,8 +75,9 @@ def _draw_durations(view: View, units: list[str]) -> Figure:
             changes.plot(part["change"], part["density"], color=colour)
         for axes, unit in zip(firsts, units, strict=True):
             axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-            axes.set(xlabel=f"First piece ({unit})", ylabel="Cumulative share", xlim=(0, None))
-        changes.set(xlabel="Change in length (trials)", ylabel="Density", ylim=(0, None))
+            name = view.steps if unit == "trials" else unit
+            axes.set(xlabel=f"First piece ({name})", ylabel="Cumulative share", xlim=(0, None))
+        changes.set(xlabel=f"Change in length ({view.steps})", ylabel="Density", ylim=(0, None))
         if lines:
             style.inset_legend(firsts[0], "lower right")
     return figure
@@ -86,7 +87,7 @@ def _parameters(view: View, section: Section) -> None:
     if not view.has("parameters", section, "Parameters of the first, second... piece"):
         return
     row = view.found.tables["piece_means"].slice(0, 1).to_pylist()[0]
-    task = f" in {row['task']}" if row["task"] != view.everyone["task"] else ""
+    task = f" in {view.task_label(row)[0]}" if row["task"] != view.everyone["task"] else ""
     section.figure(
         "parameters",
         f"The {row['curves']:,} curves{task} with exactly {row['n_pieces']} pieces: the level at "
@@ -111,6 +112,6 @@ def _draw_parameters(view: View, count: int) -> Figure:
         (key[f"piece {piece}"],) = means.plot(part["t"], part["value"], color=colour)
     for axes, name in zip(grid, names, strict=True):
         axes.set(xlabel=_PARAMETERS[name], ylabel="Density", ylim=(0, None))
-    means.set(xlabel="Trial within the piece", ylabel="Mean fitted score")
+    means.set(xlabel=f"{view.steps.capitalize()} into the piece", ylabel="Mean fitted score")
     style.legend(figure, key)
     return figure

@@ -19,12 +19,14 @@ def methods_section(view: View) -> Section:
     section = Section("Methods")
     lineage = {kind for table in view.inputs.all_tables for kind in table.provenance.lineage}
     chosen = "pieces" in lineage or view.inputs.study.chosen is not None
+    short = view.inputs.study.chosen is not None and "piece_counts" not in view
     section.paragraph(
         f"The data were analysed with lcfit {__version__} (seed {view.settings.seed}).",
         *(_normalizing(view) if "normalized" in lineage else []),
         *(_cleaning(view) if "clean" in lineage else []),
         *(_fitting(view) if "fits" in lineage else []),
-        *(_selecting(view) if chosen else []),
+        *(_selecting(view) if chosen and not short else []),
+        "No curve could have more than one piece." * short,
         *(_controlling(view) if "transitions" in lineage else []),
     )
     tables = [*view.inputs.tables.values(), *filter(None, [view.inputs.study.chosen])]

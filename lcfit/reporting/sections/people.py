@@ -8,25 +8,17 @@ from matplotlib.ticker import PercentFormatter
 
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.transitions import HEADLINES
+from lcfit.reporting.sections.transitions import headlines
 from lcfit.reporting.sections.view import View, interval, p_is, worded
 from lcfit.reporting.wording import counted, fixed, listed, number, p_value
 from lcfit.stages.summaries import Row
 
-_MEASURES = {
-    "performance": "Performance",
-    "improvement": "Improvement",
-    "transitions": "Transitions in a curve",
-    "first_piece": "First piece (trials)",
-    **HEADLINES,
-    "raw_first": "Raw score, first tenth",
-    "raw_last": "Raw score, last tenth",
-}
 _DEFINITIONS = (
     "Performance is a curve's mean normalized score. Improvement is the change in its quantile "
     "from the first tenth of the curve to the last."
 )
 _LEVEL = 0.05
+_MOST_WORDED = 4
 
 
 def groups_section(view: View) -> Section:
@@ -36,14 +28,16 @@ def groups_section(view: View) -> Section:
     ):
         return section
     found = {(r["task"], r["group"], r["measure"]): r for r in view.rows("estimates")}
-    tasks = list(dict.fromkeys([view.everyone["task"], *sorted(view.tasks)]))
+    names, tasks = _measures(view), dict.fromkeys([view.everyone["task"], *view.task_names])
     order = {name: at for at, name in enumerate(tasks)}
     gaps = sorted(
-        (row for row in view.rows("group_differences") if row["measure"] in _MEASURES),
-        key=lambda row: (order[row["task"]], list(_MEASURES).index(row["measure"])),
+        (row for row in view.rows("group_differences") if row["measure"] in names),
+        key=lambda row: (order[row["task"]], list(names).index(row["measure"])),
     )
-    main = [row for row in gaps if row["task"] == tasks[0]]
-    section.findings.append(_groups_finding(main))
+    for gap in gaps:
+        gap["pair"] = [found[gap["task"], gap[side], gap["measure"]] for side in ("group", "other")]
+    main = [row for row in gaps if row["task"] == view.everyone["task"]]
+    section.findings.append(_groups_finding(main, names))
     section.paragraph(
         _DEFINITIONS,
         "Groups were normalized together, so their scores can be compared. Intervals treat people "
@@ -52,36 +46,50 @@ def groups_section(view: View) -> Section:
     if measures := list(dict.fromkeys(row["measure"] for row in main)):
         caption = "Each group's main figures, with 95% intervals."
         section.figure("groups", caption, partial(_draw_groups, view, measures))
-    rows = []
+    rows, many = [], len(view.groups) > 2
     for gap in gaps:
-        word, pair = worded(gap["measure"]), (gap["group"], gap["other"])
-        values = [interval(found[gap["task"], name, gap["measure"]], word) for name in pair]
-        labels = [view.labels(gap)[0], _MEASURES[gap["measure"]], " − ".join(pair)]
-        rows.append([*labels, *values, interval(gap, word)])
-    header = ["Task", "Measure", "Groups", "First", "Second", "Difference"]
-    if len(view.groups) == 2:
-        header, rows = [*header[:2], *view.groups, header[5]], [[*r[:2], *r[3:]] for r in rows]
+        labels = [*view.task_label(gap), names[gap["measure"]]]
+        labels += [f"{gap['group']} − {gap['other']}"] * many
+        rows.append(labels + [interval(row, worded(gap["measure"])) for row in (*gap["pair"], gap)])
+    sides = ["Groups", "First", "Second"] if many else view.groups
+    header = [*view.task_header, "Measure", *sides, "Difference"]
     caption = "Differences between groups (first less second), with 95% intervals."
     section.table(caption, header, rows, len(header) - 3)
     return section
 
 
-def _groups_finding(gaps: list[Row]) -> str:
+def _measures(view: View) -> dict[str, str]:
+    return {
+        "performance": "Performance",
+        "improvement": "Improvement",
+        "transitions": "Transitions in a curve",
+        "first_piece": f"First piece ({view.steps})",
+        **headlines(view),
+        "raw_first": "Raw score, first tenth",
+        "raw_last": "Raw score, last tenth",
+    }
+
+
+def _groups_finding(gaps: list[Row], names: dict[str, str]) -> str:
     tested = [row for row in gaps if row["low"] is not None]
     if not tested:
         return "The groups are too small to compare."
-    clear = [
-        f"{_MEASURES[row['measure']].lower()}, where {row['group']} less {row['other']} is "
-        + interval(row, worded(row["measure"]), "95% interval ")
-        for row in tested
-        if not row["low"] <= 0 <= row["high"]
-    ]
+    clear = [row for row in tested if not row["low"] <= 0 <= row["high"]]
     if not clear:
         return (
             f"No difference between the groups is clear: all {len(tested)} of the main 95% "
-            "intervals include zero."
+            "intervals on their differences include zero."
         )
-    return f"Of {len(tested)} comparisons, the groups differ in {listed(clear, 4)}."
+    lines = [
+        f"{names[row['measure']]}: "
+        + " against ".join(
+            f"{worded(row['measure'])(own['value'])} in {own['group']}" for own in row["pair"]
+        )
+        + "."
+        for row in clear[:_MOST_WORDED]
+    ]
+    lead = f"The groups differ in {len(clear)} of {counted(len(tested), 'comparison')}."
+    return " ".join([lead, *lines])
 
 
 def _draw_groups(view: View, measures: list[str]) -> Figure:
@@ -96,7 +104,7 @@ def _draw_groups(view: View, measures: list[str]) -> Figure:
         if measure.startswith("share"):
             axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
         axes.set_yticks(range(len(lines)), [text for text, _, _ in lines])
-        axes.set(xlabel=_MEASURES[measure], ylim=(len(lines) - 0.4, -0.6))
+        axes.set(xlabel=_measures(view)[measure], ylim=(len(lines) - 0.4, -0.6))
     return figure
 
 

@@ -24,6 +24,10 @@ _SHARES = {
 }
 _MANY_PIECES = 5
 _NAMED_CURVES = 3
+_NAMED_TASKS = 4
+_ENDS = {"raw_first": "First tenth", "raw_last": "Last tenth"}
+_FEW_DOTS = 150
+_LEGEND_ROOM = 0.12  # of a panel's height, for each line
 
 
 def shapes_section(view: View, shown: list[Trace]) -> Section:
@@ -33,8 +37,9 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
         section.figure(
             "mean_curves",
             f"Average curves (dots), each with its best single {MODELS[view.settings.fit.model]} "
-            "(line). Curves are cut to one length so that everyone counted is in every point. A "
-            f"smooth average does not show that anyone's own curve is smooth.{view.shown_note}",
+            "(line). Curves, without their outliers, are cut to one length so that everyone "
+            "counted is in every point. A smooth average does not show that anyone's own curve is "
+            f"smooth.{view.shown_note}",
             partial(_draw_means, view),
         )
     if shown:
@@ -46,7 +51,7 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
                 if len(shown) == len(view.inputs.study.curves)
                 else ": a random sample, spread over tasks and numbers of pieces."
             ),
-            partial(draw_traces, shown, len(view.tasks) > 1),
+            partial(draw_traces, shown, view.task_names),
         )
     if view.has("variance", section, "Variance explained"):
         _variance(view, section)
@@ -58,21 +63,25 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
 
 
 def _progress(view: View, section: Section) -> None:
-    first, last = (view.overall("estimates", measure=name) for name in ("raw_first", "raw_last"))
-    improved, sentences = view.overall("estimates", measure="share_improved"), []
-    if first:
+    improved, sentences, changes = view.overall("estimates", measure="share_improved"), [], []
+    for task, name in view.task_names.items() if len(view.tasks) <= _NAMED_TASKS else []:
+        first, last = (view.overall("estimates", task=task, measure=end) for end in _ENDS)
+        if first:
+            where = f" in {name}" * (len(view.tasks) > 1)
+            changes.append(f"from {number(first['value'])} to {number(last['value'])}{where}")
+    if changes:
+        column = view.inputs.facts["scores"]["score_column"]
         sentences.append(
-            f"From the first tenth of practice to the last, the mean of "
-            f"“{view.inputs.facts['scores']['score_column']}” went from {number(first['value'])} "
-            f"to {number(last['value'])}."
+            "From the first tenth of practice to the last, the mean "
+            f"{'score' if column == 'score' else f'of “{column}”'} went {listed(changes)}."
         )
     if improved and improved["n"] > 1:
-        span = "" if first else " from their first tenth to their last"
+        span = "" if changes else " from their first tenth to their last"
         count = round(improved["value"] * improved["n"])
         many = "all" if count == improved["n"] else f"{count:,}"
         sentences.append(f"Of {improved['n']:,} curves, {many} improved{span}.")
     section.findings += [" ".join(sentences)] if sentences else []
-    columns = {"raw_first": "First tenth", "raw_last": "Last tenth"}
+    columns = dict(_ENDS)
     if not view.lone:
         columns["share_improved"] = "Curves that improved"
     rows = [
@@ -98,15 +107,19 @@ def _draw_means(view: View) -> Figure:
                 continue
             dense = len(mean["t"]) > MOST_VECTOR_POINTS
             dots, ink = (mean["t"], mean["value"], "."), colour if name else "#666666"
-            axes.plot(*dots, ms=3, mew=0, color=ink, alpha=0.6, rasterized=dense)
+            size = 6 if len(mean["t"]) <= _FEW_DOTS else 3.5
+            axes.plot(*dots, ms=size, mew=0, color=ink, alpha=0.7, rasterized=dense)
             quality = None if np.isnan(mean["r_squared"][0]) else mean["r_squared"][0]
             fit = f"R² = {fixed(quality, 3)}, n = {mean['curves'][0]:,}"
             text = f"{name}: {fit}" if name else fit
             axes.plot(mean["t"], mean["fitted"], color=colour, lw=2, zorder=3, label=text)
             rising = mean["fitted"][-1] >= mean["fitted"][0]
+        low, high = axes.get_ylim()
+        room = _LEGEND_ROOM * len(view.groups[: style.MAX_PANELS]) * (high - low)
+        axes.set_ylim((low - room, high) if rising else (low, high + room))
         style.inset_legend(axes, "lower right" if rising else "upper right")
         axes.set(
-            title=style.label(task) if len(view.tasks) > 1 else "",
+            title=view.title(task),
             xlabel="Trial" if view.settings.fit.time == "trial" else "Scores completed",
             ylabel=f"Mean {scales[task]} score",
         )
@@ -208,7 +221,7 @@ def _draw_noise(view: View) -> Figure:
             axes.axvline(row["task_sigma"], color=style.INK)
             axes.set_xlabel(f"Learner's σ ({row['scale']} score)")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.set(title=style.label(task) if len(view.tasks) > 1 else "", ylabel="Learners")
+        axes.set(title=view.title(task), ylabel="Learners")
     return figure
 
 
@@ -289,9 +302,14 @@ def _split_finding(view: View, shown: list[Trace]) -> str:
             )
         elif count and gap and gap["low"] is not None:
             sentences.append(
-                "That is more than chance would give."
-                if gap["low"] > 0 and split["low"] > view.settings.select.alpha
-                else "So few could be chance; each curve's own p-value says more about it."
+                "So few could be chance; each curve's own p-value says more about it."
+                if view.chance_splits
+                else "That is more than chance would give."
+            )
+        if short := curves - split["n"]:
+            sentences.append(
+                f"Two pieces need {2 * view.settings.fit.min_window:,} scores, which "
+                f"{counted(short, 'curve')} did not have; a smaller fit.min_window lowers that."
             )
     if limited := view.overall("estimates", measure="share_at_max_pieces").get("value"):
         sentences.append(
@@ -317,7 +335,7 @@ def _draw_counts(view: View) -> Figure:
             )
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-        axes.set(title=style.label(task) if len(view.tasks) > 1 else "", xlabel="Pieces")
+        axes.set(title=view.title(task), xlabel="Pieces")
     figure.supylabel("Share of curves")
     style.legend(figure, key, 5)
     return figure

@@ -15,15 +15,20 @@ from lcfit.stages.controls import MAX_LENGTH, NOISE_BLOCK
 from lcfit.stages.findings.changes import FEWEST
 from lcfit.stages.transitions import GAIN_LAGS, SURPASS_WITHIN
 
-HEADLINES = {
-    "share_split": "Curves split",
-    "share_drops": "Transitions that start with a drop",
-    "share_surpassing": f"New piece ahead within {SURPASS_WITHIN} trials",
-}
 _MOST_LISTED = 40
+_FEWEST_CLUSTERED = 3
 _LONGEST_WAIT = 1000
 _NOTABLE_FALL = 0.5  # in noise SDs
 _QUARTILES = {1: "shortest quarter", 2: "second", 3: "third", 4: "longest quarter"}
+
+
+def headlines(view: View) -> dict[str, str]:
+    """What each headline measure is called."""
+    return {
+        "share_split": "Curves split",
+        "share_drops": "Transitions that start with a drop",
+        "share_surpassing": f"New piece ahead within {SURPASS_WITHIN} {view.steps}",
+    }
 
 
 def transitions_section(view: View) -> Section:
@@ -50,8 +55,8 @@ def transitions_section(view: View) -> Section:
         _profile(view, section)
     section.figure(
         "surpassing",
-        "The share of new pieces that have passed the old piece's extension, by trials since the "
-        f"transition. Those that start above it count at 0.{view.shown_note}",
+        f"The share of new pieces that have passed the old piece's extension, by {view.steps} "
+        f"since the transition. Those that start above it count at 0.{view.shown_note}",
         partial(_draw_surpassing, view),
     )
     _gains(view, section)
@@ -69,15 +74,17 @@ def _drops_finding(view: View) -> list[str]:
     if not drops["observed"]:
         return []
     count, shares = drops["observed"]["n"], [own["observed"]["value"] for own in (drops, ahead)]
-    within = f"ahead of the old within {SURPASS_WITHIN} trials"
+    within = f"ahead of the old within {SURPASS_WITHIN} {view.steps}"
     if count == 1:
         return [
             f"The one transition {'began' if shares[0] else 'did not begin'} with a drop in "
             f"performance, and the new piece was {'' if shares[1] else 'not '}{within}."
         ]
     words = [percent(s) if count >= FEWEST else str(round(s * count) or "none") for s in shares]
+    people = view.inputs.tables["transitions"].curves.keys["participant"].unique()
+    whose = f" in {counted(len(people), 'learner')}" * (not view.lone)
     text = (
-        f"Of {count:,} transitions, {words[0]} began with a drop in performance, and "
+        f"Of {count:,} transitions{whose}, {words[0]} began with a drop in performance, and "
         f"{words[1]} had the new piece {within}."
     )
     if min(count, drops["smooth"].get("n", 0)) >= FEWEST:
@@ -104,23 +111,38 @@ def _controls(view: View, section: Section) -> None:
             * (view.settings.select.criterion != "calibrated"),
             f"Control curves stop at {MAX_LENGTH:,} scores, so they may understate false splits in "
             "the study's longer ones." * (view.overall("sizes").get("longest", 0) > MAX_LENGTH),
+            _above_level(view),
         )
     else:
         section.left_out("Both controls", "transitions.control_curves is 0")
-    rows = []
+    rows, names = [], headlines(view)
     for labels, found in view.pivot("controls", "measure", "source"):
         for source, name in (("observed", "study"), ("smooth", "smooth")):
             if split := found.get(("share_split", source)):
-                cells = [interval(found.get((measure, source)), percent) for measure in HEADLINES]
+                cells = [interval(found.get((measure, source)), percent) for measure in names]
                 changes = found.get(("share_drops", source), {}).get("n", 0)
                 rows.append(
                     [*labels, name, number(split["n"]), cells[0], number(changes), *cells[1:]]
                 )
     section.table(
         "The headline figures, with 95% intervals, among curves long enough to split.",
-        [*view.header, "Source", "Curves", "Split", "Transitions", *[*HEADLINES.values()][1:]],
+        [*view.header, "Source", "Curves", "Split", "Transitions", *[*names.values()][1:]],
         rows,
         len(view.header) + 1,
+    )
+
+
+def _above_level(view: View) -> str:
+    """A word on a smooth control that the calibrated criterion splits more often than promised."""
+    smooth = view.overall("controls", measure="share_split", source="smooth")
+    select = view.settings.select
+    if select.criterion != "calibrated" or not smooth or smooth["value"] <= select.alpha:
+        return ""
+    lead = f"The control was split more often than the criterion's {number(100 * select.alpha)}%"
+    if (smooth["low"] or 0) <= select.alpha:
+        return f"{lead}, though within sampling error."
+    return (
+        f"{lead}, so judge the study against the control, and p-values near that level with care."
     )
 
 
@@ -136,13 +158,15 @@ def _breaks(view: View, section: Section) -> None:
         if size and size["n"] >= FEWEST and (size["high"] or size["value"]) < -_NOTABLE_FALL:
             section.findings.append(
                 f"Performance falls after a {kind}, by {number(-size['value'], 2)} times the "
-                "noise's standard deviation on average. The fitted pieces do not model this."
+                "noise's standard deviation on average. The fitted pieces do not model this; if "
+                "it is a reset or a warm-up, leave out the first scores after each break."
             )
-        if found and found["n"] >= FEWEST / 2 and (found["low"] or found["value"]) > 2 * share:
+        count = 0 if view.chance_splits or not found else round(found["value"] * found["n"])
+        if count >= _FEWEST_CLUSTERED and (found["low"] or found["value"]) > 2 * share:
             section.findings.append(
-                f"Transitions cluster at breaks in practice: {percent(found['value'])} fall on the "
-                f"first score after a {kind}, as only {percent(share, 1)} of scores do. They may "
-                "reflect the break (a reset, warm-up or forgetting) and not a new strategy."
+                f"Transitions cluster at breaks in practice: {count:,} of {found['n']:,} fall on "
+                f"the first score after a {kind}, as only {percent(share, 1)} of scores do. They "
+                "may reflect the break (a reset, warm-up or forgetting) and not a new strategy."
             )
     section.table(
         "Breaks in practice, with 95% intervals. The change is from the score before a break to "
@@ -161,16 +185,19 @@ def _listing(view: View, section: Section) -> None:
     section.table(
         "Every transition. The jump and the gain are the new piece less the old one's extension, "
         "on the fitted scale; negative is worse.",
-        ["Participant", "Task", "Trial", "Jump", "Gain after 50", "Trials to surpass"],
+        [
+            *["Participant", *view.task_header, "Trial", "Jump", "Gain after 50"],
+            f"{view.steps.capitalize()} to surpass",
+        ],
         (
             [
-                *(row["participant"], row["task"]),
+                *(row["participant"], *view.task_label(row)),
                 *(number(row[name]) for name in ("trial", "jump", "gain_50")),
                 wait(row["trials_to_surpass"]),
             ]
             for row in view.inputs.tables["transitions"].to_arrow().to_pylist()
         ),
-        labels=2,
+        labels=1 + len(view.task_header),
     )
 
 
@@ -210,7 +237,7 @@ def _profile(view: View, section: Section) -> None:
         "recovery from a drop into a lasting gain, so (b) can stay below 0 when learners do "
         "recover: read recovery from (a)."
         * controlled
-        + " Time is that spanned by the five trials on either side." * bool(quartiles),
+        + f" Time is that spanned by the five {view.steps} on either side." * bool(quartiles),
         partial(_draw_profile, view, panels),
     )
 
@@ -239,7 +266,9 @@ def _draw_profile(view: View, panels: dict[str, tuple[str, list]]) -> Figure:
     for axes, letter, title in zip(grid, "abcde", titles, strict=False):
         _zero_line(axes)
         style.inset_legend(axes, "lower left")
-        axes.set(title=f"({letter}) {title}", xlabel="Trials from the transition")
+        axes.set(
+            title=f"({letter}) {title}", xlabel=f"{view.steps.capitalize()} from the transition"
+        )
     figure.supylabel(f"Performance ({_unit(view)})")
     return figure
 
@@ -257,7 +286,7 @@ def _draw_surpassing(view: View) -> Figure:
                 axes.step(part["trials"], part["share"], where="post", color=colour, label=text)
         axes.axvline(SURPASS_WITHIN, color=style.PALE, linewidth=0.8, zorder=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-        axes.set(xlabel="Trials since the transition", ylim=(0, 1.02))
+        axes.set(xlabel=f"{view.steps.capitalize()} since the transition", ylim=(0, 1.02))
         style.inset_legend(axes, "lower right")
     grid[0].set_ylabel("New pieces that have surpassed")
     return figure
@@ -274,9 +303,9 @@ def _gains(view: View, section: Section) -> None:
     )
     view.table(
         section,
-        "The later gain against the jump. A negative r means that larger drops go with larger "
-        "gains.",
-        ["Trials later", "r", "Slope", "p", "Mean gain after a drop", "otherwise"],
+        f"The gain some {view.steps} later, against the jump. A negative r means that larger drops "
+        "go with larger gains.",
+        ["Lag", "r", "Slope", "p", "Mean gain after a drop", "otherwise"],
         (
             [
                 *view.labels(row),
@@ -294,14 +323,13 @@ def _draw_gains(view: View) -> Figure:
     jump = bins["jump"].to_numpy()
     for at, lag in enumerate(GAIN_LAGS):
         colour, gain = style.colour(at), bins[f"gain_{lag}"].to_numpy()
-        left.plot(jump, gain, "osD^"[at], color=colour, label=f"after {lag} trials")
+        left.plot(jump, gain, "osD^"[at], color=colour, label=f"after {lag} {view.steps}")
         left.plot(jump, fits["intercept"][at] + fits["slope"][at] * jump, color=colour, lw=1)
     right.plot(fits["lag"], fits["mean_after_drop"], "o-", color=style.INK, label="after a drop")
     right.plot(fits["lag"], fits["mean_after_rise"], "s--", color=style.GREY, label="after no drop")
     left.set(title="(a)", xlabel=f"Jump ({_unit(view)})", ylabel=f"Gain ({_unit(view)})")
-    right.set(
-        title="(b)", xlabel="Trials since the transition", xticks=GAIN_LAGS, ylabel="Mean gain"
-    )
+    since = f"{view.steps.capitalize()} since the transition"
+    right.set(title="(b)", xlabel=since, xticks=GAIN_LAGS, ylabel="Mean gain")
     for axes in (left, right):
         _zero_line(axes)
         style.inset_legend(axes, "best")

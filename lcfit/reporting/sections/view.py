@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.wording import MISSING, number, percent
+from lcfit.reporting.wording import MISSING, number, percent, task_names
 from lcfit.stages.findings.inputs import Inputs
 from lcfit.stages.summaries import Row, Summaries, Unavailable
+from lcfit.tables.reading.records import ONLY_TASK
 
 CRITERIA = {
     "calibrated": "calibrated",
@@ -35,6 +36,8 @@ FORMULAS = {
     "apex": "u − a·exp(−rt)·t^c",
 }
 
+_MOST_TRIALS_A_SCORE = 1.1
+
 
 class View:
     """The report's own tables, and the summaries beside the transitions table."""
@@ -51,6 +54,7 @@ class View:
             sizes = {name: own.stop - own.start for name, own in inputs.strata.curves.tasks.items()}
             self.tasks = sorted(sizes, key=lambda name: -sizes[name])
             self.everyone, self.groups = inputs.strata.everyone, inputs.strata.groups
+        self.task_names = task_names(self.tasks, self.settings.input.task)
 
     def __contains__(self, name: str) -> bool:
         return name in self.found.tables
@@ -70,7 +74,10 @@ class View:
         return table
 
     def rows(self, name: str, **where: Any) -> list[Row]:
-        return self.select(name, where).to_pylist() if name in self else []
+        """In the order of `task_names`, after any rows of all tasks."""
+        rows = self.select(name, where).to_pylist() if name in self else []
+        places = {task: place for place, task in enumerate(self.task_names)}
+        return sorted(rows, key=lambda row: places.get(row.get("task"), -1))
 
     def overall(self, name: str, **where: Any) -> Row:
         """The whole study's first such row; empty if there is none."""
@@ -93,22 +100,56 @@ class View:
         """Whether the study is of one learner."""
         return self.overall("sizes").get("participants") == 1
 
+    @cached_property
+    def steps(self) -> str:
+        """What durations count: `trials`, or `scores` where the user's trial numbers run faster,
+        as when tasks are interleaved."""
+        pieces = self.inputs.study.chosen
+        if pieces is None or self.settings.fit.time == "trial":
+            return "trials"
+        spanned = pieces.column("last_trial") - pieces.column("first_trial") + 1
+        alike = spanned.sum() <= _MOST_TRIALS_A_SCORE * self.inputs.study.lengths.sum()
+        return "trials" if alike else "scores"
+
+    @cached_property
+    def chance_splits(self) -> bool:
+        """Whether the calibrated criterion split no more curves than it might by chance."""
+        split, gap = (
+            self.overall("controls", measure="share_split", source=source)
+            for source in ("observed", "difference")
+        )
+        if self.settings.select.criterion != "calibrated" or gap.get("low") is None:
+            return False
+        return gap["low"] <= 0 or split["low"] <= self.settings.select.alpha
+
+    @property
+    def task_header(self) -> list[str]:
+        """Empty for a study that names no task."""
+        return [] if self.tasks == [ONLY_TASK] else ["Task"]
+
+    def task_label(self, row: Row) -> list[str]:
+        return [self.task_names.get(row["task"], "All tasks") for _ in self.task_header]
+
     @property
     def header(self) -> list[str]:
         """Of the columns that say which curves a table's row is about."""
-        return ["Task", "Group"] if self.groups else ["Task"]
+        return self.task_header + ["Group"] * bool(self.groups)
 
     def labels(self, row: Row) -> list[str]:
-        names = ["All tasks" if row["task"] is None else row["task"]]
-        return names + (["All" if row["group"] is None else row["group"]] if self.groups else [])
+        group = ["All" if row["group"] is None else row["group"]] if self.groups else []
+        return self.task_label(row) + group
 
     def table(self, section: Section, caption: str, header: list[str], rows: Any) -> None:
         """A table whose rows start with `labels`."""
         section.table(caption, [*self.header, *header], rows, len(self.header))
 
+    def title(self, task: str) -> str:
+        """For a task's panel."""
+        return style.label(self.task_names[task]) if len(self.tasks) > 1 else ""
+
     @cached_property
     def shown_tasks(self) -> list[str]:
-        return sorted(self.tasks[: style.MAX_PANELS])
+        return [task for task in self.task_names if task in self.tasks[: style.MAX_PANELS]]
 
     @property
     def shown_note(self) -> str:
@@ -120,7 +161,8 @@ class View:
         """A label, colour and filter for each task's line in a figure, or for each group's."""
         column, names = ("group", self.groups) if by_group else ("task", self.shown_tasks)
         for index, name in enumerate(names[: style.MAX_PANELS]):
-            yield style.label(name), style.colour(index), {column: name}
+            text = name if by_group else self.task_names[name]
+            yield style.label(text), style.colour(index), {column: name}
 
 
 def interval(row: Row | None, word: Callable[[Any], str] = number, lead: str = "") -> str:

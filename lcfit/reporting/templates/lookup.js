@@ -9,7 +9,19 @@ const ids = [...learners.keys()].sort(new Intl.Collator("en", { numeric: true })
 async function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream).json();
+  const content = await new Response(stream).arrayBuffer();
+  const end = new Uint8Array(content).indexOf(10); // of the first line
+  const curve = JSON.parse(new TextDecoder().decode(content.slice(0, end)));
+  const levels = [...new Int16Array(content.slice(end + 1))];
+  const fitted = running(levels.slice(curve.count));
+  const steps = Array(curve.count).fill(1).with(0, curve.first);
+  curve.gaps[0].forEach((before, at) => (steps[before + 1] = curve.gaps[1][at]));
+  return {
+    ...curve,
+    trials: running(steps),
+    levels: levels.slice(0, curve.count),
+    pieces: curve.pieces.map((length) => fitted.splice(0, length)),
+  };
 }
 
 function running(steps) {
@@ -36,7 +48,7 @@ function shape(parent, tag, attributes, text = "") {
 function draw(id, task, curve) {
   const figure = document.createElement("figure");
   const svg = shape(figure, "svg", { viewBox: "0 0 900 330", role: "img", "font-size": 13 });
-  const trials = running(curve.trials), pieces = curve.pieces.map(running);
+  const { trials, pieces } = curve;
   const first = trials[0], span = trials.at(-1) - first || 1;
   const most = [curve.levels, ...pieces].flat().reduce((a, b) => Math.max(a, b), 1);
   const x = (trial) => BOX.left + 8 + ((trial - first) / span) * (BOX.right - BOX.left - 8);
@@ -66,8 +78,9 @@ function draw(id, task, curve) {
   line("outliers", marks(curve.outliers, "m-3-3l6 6m0-6l-6 6"), "#000", 1.2);
   let start = 0;
   const starts = pieces.map((levels, index) => {
-    const points = levels.map((level, at) => point(kept[start + at], level));
-    line("piece", `M${points.join("L")}`, COLOURS[index % COLOURS.length], 2.5);
+    const joined = (at) => at > 0 && trials[kept[start + at]] - trials[kept[start + at - 1]] <= curve.longGap;
+    const points = levels.map((level, at) => (joined(at) ? "L" : "M") + point(kept[start + at], level));
+    line("piece", points.join(""), COLOURS[index % COLOURS.length], 2.5);
     start += levels.length;
     return trials[kept[start - levels.length]];
   });

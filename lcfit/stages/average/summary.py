@@ -115,7 +115,7 @@ def compare(
     chance: float | None,
 ) -> list[Row]:
     """Rows of the summary. A mean is compared with the same people's curves, cut as it is."""
-    rows = {}
+    rows: dict[Averaging, Row] = {}
     for kind, fitted in fits.items():
         units = np.arange(len(person)) if kind.method in ACROSS_PEOPLE else person
         rows[kind] = ids | kind._asdict() | {"width": kind.width or None}
@@ -128,8 +128,14 @@ def compare(
     for kind, row in rows.items():
         before = CUT if kind.method in ACROSS_PEOPLE and CUT in rows else UNAVERAGED
         forms = {row.get("favours"), rows[before].get("favours")}
-        if kind != UNAVERAGED and None not in forms:
-            row["reverses"] = forms == {"exponential", "power"}
+        if kind != UNAVERAGED and kind.method not in ACROSS_PEOPLE and "favours" in row:
+            # Averaging within curves adds no evidence, so it settles nothing that they did not.
+            row["clear"] = doubt is None and not row["share_low"] <= 0.5 <= row["share_high"]
+        if kind not in (UNAVERAGED, CUT) and None not in forms:
+            # A share that moves from 48% to 52% is no reversal. A mean has no share to move.
+            moved = not row["share_low"] <= rows[before]["share_exponential"] <= row["share_high"]
+            opposed = forms == {"exponential", "power"}
+            row["reverses"] = opposed and (moved or kind.method in ACROSS_PEOPLE)
     return list(rows.values())
 
 

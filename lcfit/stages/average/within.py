@@ -60,7 +60,7 @@ def fit_batch(plan: Plan, task: Task, batch: Array) -> Fitted:
         fit_series(plan, task, UNAVERAGED, batch, whole),
         fit_series(plan, task, CUT, members, _opening(plan.series, members, plan.cuts)),
     ]
-    beyond = plan.series.lengths[batch] - whole.lengths
+    beyond = plan.series.offsets[batch + 1] - plan.series.offsets[batch] - whole.lengths
     omitted, points = [omissions(UNAVERAGED, batch, beyond, Reason.BEYOND_CUT)], 0
     for averaging, curves, scores, series in _averages(plan, task, batch):
         fits.append(fit_series(plan, task, averaging, curves, series))
@@ -149,6 +149,10 @@ def _averages(plan: Plan, task: Task, batch: Array) -> Iterator[Averaged]:
 
 def _opening(series: Ragged, curves: Array, lengths: Array) -> Ragged:
     """These curves, each cut to its entry in `lengths`."""
+    if len(curves) and np.all(np.diff(curves) == 1):
+        whole = series[curves[0] : curves[-1] + 1]
+        if np.array_equal(whole.lengths, lengths[curves]):
+            return whole  # a view
     rows = ranges(series.offsets[curves], lengths[curves])
     times = None if series.times is None else series.times[rows]
     return Ragged(series.values[rows], offsets_of(lengths[curves]), times)

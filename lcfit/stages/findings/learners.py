@@ -98,7 +98,10 @@ def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:
         measures["first_piece"] = mean(np.where(study.n_pieces > 1, first, np.nan))
         limited = study.per_curve("at_max_pieces")
         measures["share_at_max_pieces"] = Measure(limited > 0, study.most_pieces > 1, True)
-    yield from strata.estimates(measures)
+    for row in strata.estimates(measures):
+        if row["measure"] in ("transitions", "first_piece") and row["low"] is not None:
+            row["low"] = max(row["low"], 0.0)  # they are counts
+        yield row
     with suppress(Unavailable):
         for row in inputs.side("transitions", "controls").to_arrow().to_pylist():
             if row.pop("source") == "observed" and row["measure"] not in measures:

@@ -97,7 +97,8 @@ class Comparison:
             name, each = study.model.name, study.model.n_parameters
             if study.settings.fit.time == main.settings.fit.time:
                 vars(study)["series"] = series  # the same scores: spare reading them again
-            self.single[name] = Errors(study.one_piece(curve)["sse"], 0 * curve + each)
+            single = study.one_piece(curve, inputs.workers)
+            self.single[name] = Errors(single["sse"], 0 * curve + each)
             self.piecewise[name] = Errors(
                 study.total(study.pieces["sse"])[curve],
                 parameter_count(study.n_pieces[curve], each),
@@ -123,7 +124,9 @@ def variance(comparison: Comparison) -> Iterator[Row]:
                 for errors in (*comparison.baselines, comparison.single[name], piecewise)
             )
             shares = {
-                share: variance_explained(left, baseline, noise) if baseline > floor else None
+                share: variance_explained(left, baseline, noise)
+                if min(baseline, total) > floor
+                else None
                 for share, (left, baseline) in {
                     "ar": (steps, total),
                     "one_piece": (one, total),

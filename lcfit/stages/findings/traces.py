@@ -11,6 +11,8 @@ from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.stages.study import Study
 
 _MANY_PIECES = 4
+_LONG_GAP = 10  # scores
+_VISIBLE_GAP = 0.03  # of a curve's span
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Trace:
     intervals: Array
     """For each transition, the first and last trial of its 95% interval."""
     p_value: float | None
+    long_gap: float
+    """A fitted line breaks at a longer step in trial: the fit's own time stood still there."""
     group: str | None = None
 
 
@@ -51,7 +55,8 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
     fitted, starts, counts = np.zeros(0), rows, np.zeros(len(ordered), int)
     if study.chosen is not None:
         rows, counts = study.pieces_of(ordered), study.n_pieces[ordered]
-        pieces, p_values = study.pieces[rows], study.per_curve("p_value")
+        pieces = study.pieces[rows]
+        p_values = np.where(study.most_pieces > 1, study.per_curve("p_value"), np.nan)
         pieces["curve"] = np.repeat(np.arange(len(ordered)), counts)
         times = trial[kept].astype(float) if study.settings.fit.time == "trial" else None
         clock = Ragged(trial[kept], offsets_of(study.curves.lengths[ordered]), times)
@@ -65,6 +70,8 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
         own, scale = slice(offsets[at], offsets[at + 1]), scales[ids["task"]]
         used, edges = trial[own][kept[own]], starts[firsts[at] : firsts[at + 1] + 1]
         limits, p_value = bounds[firsts[at] + 1 : firsts[at + 1]], p_values[ordered[at]]
+        span = float(trial[own][-1] - trial[own][0])
+        gap = span * max(_VISIBLE_GAP, _LONG_GAP / lengths[at])
         yield Trace(
             **ids,
             scale=scale,
@@ -78,6 +85,7 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
             ],
             intervals=used[limits.astype(int)],
             p_value=None if np.isnan(p_value) else float(p_value),
+            long_gap=span if study.settings.fit.time == "trial" else gap,
         )
 
 
