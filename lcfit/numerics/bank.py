@@ -24,7 +24,7 @@ from lcfit.numerics.ragged import Array
 SHAPE_GROUP = 8
 """Banks, and the leading parts of them that scans use, are multiples of this."""
 
-_MOST_SHAPES = 128
+_MOST_SHAPES = 128  # a power of two: a shape's number rides in a float's last bits
 _MOST_UNEVEN_SHAPES = 48  # these are tabulated anew for every start
 _UNEVEN_MARGIN = 5  # slack is measured on even time; gaps have taken up to 4 times as much
 _ENOUGH = 1e-4  # stop adding shapes once none can miss more of a window's signal than this
@@ -43,6 +43,7 @@ class Bank(NamedTuple):
     bounds: Array  # (3, 2): lowest and highest c, d and r
     shapes: Array  # (3, shapes): c, d and r
     slack: Array  # [k]: the share of a window's signal that the first k + 1 shapes may miss
+    reach: Array  # [groups - 1, shape]: sqrt(1 + the slack where this shape is the nearest)
     increments: Array  # (scores, shapes), float32
     inverse_norms: Array  # (scores, shapes), float32: 1 / sqrt(centred sum of squares so far)
     weights: Array  # (scores,): 1 / sqrt(i (i + 1))
@@ -56,8 +57,9 @@ def even_bank(model: Model, shortest: int, longest: int) -> Bank:
 
 def uneven_bank(model: Model, shortest: float, longest: float, scores: int) -> Bank:
     """For windows that span these times and hold up to `scores`. It serves one thread."""
-    shapes, slack = _choose_shapes(model, *_round_outward(shortest, longest), _MOST_UNEVEN_SHAPES)
-    return _blank_bank(model, shapes, slack * _UNEVEN_MARGIN, scores, even=False)
+    limits = _round_outward(shortest, longest)
+    shapes, slack, reach = _choose_shapes(model, *limits, _MOST_UNEVEN_SHAPES)
+    return _blank_bank(model, shapes, slack * _UNEVEN_MARGIN, reach, scores, even=False)
 
 
 def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
@@ -67,35 +69,45 @@ def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
 
 @lru_cache(maxsize=32)
 def _even_bank(model: Model, shortest: int, longest: int) -> Bank:
-    shapes, slack = _choose_shapes(model, shortest, longest, _MOST_SHAPES)
-    bank = _blank_bank(model, shapes, slack, longest, even=True)
+    shapes, slack, reach = _choose_shapes(model, shortest, longest, _MOST_SHAPES)
+    bank = _blank_bank(model, shapes, slack, reach, longest, even=True)
     _tabulate(bank, np.arange(longest, dtype=np.float64))
     return bank
 
 
-def _blank_bank(model: Model, shapes: Array, slack: Array, scores: int, even: bool) -> Bank:
+def _blank_bank(
+    model: Model, shapes: Array, slack: Array, reach: Array, scores: int, even: bool
+) -> Bank:
     increments, inverse_norms = aligned(2 * scores * len(slack)).reshape(2, scores, -1)
     bounds = np.array([model.c, model.d, model.r])
     seen = np.arange(scores, dtype=np.float64).clip(min=1)
     weights = (seen * (seen + 1)) ** -0.5
-    return Bank(bounds, shapes, slack, increments, inverse_norms, weights, even)
+    return Bank(bounds, shapes, slack, reach, increments, inverse_norms, weights, even)
 
 
 @lru_cache(maxsize=256)
-def _choose_shapes(model: Model, shortest: int, longest: int, most: int) -> tuple[Array, Array]:
+def _choose_shapes(
+    model: Model, shortest: int, longest: int, most: int
+) -> tuple[Array, Array, Array]:
     """Pick shapes one by one, each the least correlated with those so far at some length."""
     candidates = _candidates(model, longest)
     lengths = np.geomspace(shortest, longest, _PROBE_LENGTHS)
     directions = np.stack([_directions(candidates, length) for length in lengths])
     missed = np.ones((len(lengths), candidates.shape[1]), np.float32)
+    nearest = np.zeros(missed.shape, np.intp)
+    own_slack = np.full((most // SHAPE_GROUP, most), _ENOUGH / 2, np.float32)
     chosen, slack, worst = [], [], 0
     while len(chosen) < most and (len(chosen) % SHAPE_GROUP or missed.max() > _ENOUGH):
-        correlation = np.einsum("lpc,lp->lc", directions, directions[:, :, worst])
-        np.minimum(missed, 1 - correlation**2, out=missed)
+        distance = 1 - np.einsum("lpc,lp->lc", directions, directions[:, :, worst]) ** 2
+        nearest[distance < missed] = len(chosen)
+        np.minimum(missed, distance, out=missed)
         chosen.append(worst)
         worst = int(missed.max(axis=0).argmax())
         slack.append(max(float(missed.max()), _ENOUGH / 2))
-    return np.ascontiguousarray(candidates[:, chosen]), np.array(slack)
+        if len(chosen) % SHAPE_GROUP == 0:
+            group = len(chosen) // SHAPE_GROUP - 1
+            np.maximum.at(own_slack[group], nearest.ravel(), missed.ravel())
+    return np.ascontiguousarray(candidates[:, chosen]), np.array(slack), np.sqrt(1 + own_slack)
 
 
 def _candidates(model: Model, longest: int) -> Array:
@@ -144,12 +156,18 @@ def _fill_tables(bank: Bank, times: Array) -> None:
 
 @helper
 def scan_row(
-    bank: Bank, scores: Array, times: Array, lengths: Array, totals: Array, explained: Array
+    bank: Bank,
+    scores: Array,
+    times: Array,
+    lengths: Array,
+    totals: Array,
+    explained: Array,
+    best: Array | None = None,
 ) -> Array:
     """Scan the windows `scores[:length]` with every shape, for increasing `lengths`.
 
-    Fills in each window's total sum of squares and the most of it that a shape explains. Returns
-    each shape's signed root of what it explains in the last window.
+    Fills in each window's total sum of squares, the most of it that a shape explains and, in
+    `best`, that shape. Returns each shape's signed root of what it explains in the last window.
     """
     if not bank.even:
         _fill_tables(bank, times[: lengths[-1]])
@@ -167,10 +185,14 @@ def scan_row(
             steps[at] = increment
         _accumulate(bank.increments, steps, seen, length, products)
         seen = length
-        largest = np.int32(0)
+        largest = tagged = np.int32(0)
         for shape in range(shapes):
             roots[shape] = products[shape] * bank.inverse_norms[seen - 1, shape]
-            largest = max(largest, bits(abs(roots[shape])))
+            size = bits(abs(roots[shape]))
+            largest = max(largest, size)
+            tagged = max(tagged, np.int32(size & -_MOST_SHAPES | shape))
+        if best is not None:
+            best[window] = tagged % _MOST_SHAPES
         totals[window] = total
         explained[window] = np.float64(from_bits(largest)) ** 2
     return roots

@@ -56,7 +56,7 @@ def exp(power: float) -> float:
     total = 0.0
     for term in range(len(_EXP_SERIES)):
         total = total * rest + _EXP_SERIES[term]
-    scale = np.int64((np.int32(twos) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float64)
+    scale = np.int64((np.int64(np.int32(twos)) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float64)
     return total * scale
 
 

@@ -20,6 +20,8 @@ _SHORTEST_STEP = 1e-10
 _CONVERGED = 1e-8  # stop when a step promises less than this share of the squared error
 _ROUNDING = 1e-28  # ...or less than this for each score, on scores of unit variance
 _ON_BOUND = 1e-6
+# Between APEX's two valleys, and in the faster one. Rates are in units of 1 / span.
+_RIDGE_RATE, _FAST_RATE, _FAST_POWER = 0.5, 3.0, 0.1
 # An asymptote is identified when its 95% interval is narrower than the whole rise towards it.
 _IDENTIFIED_ERRORS = 4.0
 
@@ -52,7 +54,25 @@ class _Point(NamedTuple):
 
 @helper
 def polish(scores: Array, times: Array, bounds: Array, shape: Array, floor: float) -> Solution:
-    """The best fit near `shape` (c, d, r) whose asymptote is at least `floor`."""
+    """The best fit whose asymptote is at least `floor`, starting from `shape` (c, d, r).
+
+    With both a power and a rate, the error often has two valleys: one with almost no rate, and one
+    with a rate of the order of 1 / span. The second descent starts in the other.
+    """
+    span, start = times[-1] - times[0], (shape[0], shape[1], shape[2])
+    best = Solution(0.0, 0.0, 0.0, 0.0, 0.0, np.inf, False)
+    for _ in range(2 if bounds[0, 0] < 0 < bounds[2, 1] else 1):
+        fit = _descend(scores, times, bounds, start, floor)
+        best = fit if fit.sse < best.sse else best
+        slow = fit.r * span < _RIDGE_RATE
+        start = (fit.c - _FAST_POWER, fit.d, _FAST_RATE / span) if slow else (fit.c, fit.d, 0.0)
+    return best
+
+
+@helper
+def _descend(
+    scores: Array, times: Array, bounds: Array, shape: tuple[float, float, float], floor: float
+) -> Solution:
     has_power, has_rate = bounds[0, 0] < 0, bounds[2, 1] > 0
     # With both a power and a rate, shapes near zero depend on their ratio: keep the offsets small.
     offset1 = 0.01 if has_rate else 1.0

@@ -37,7 +37,7 @@ def best_partitions(
     """Fill `pieces` with the best partitions into 1, 2, 3... that cut only where `listed`."""
     positions, most = listed.positions, pieces[-1].n_pieces
     count = len(positions)
-    lower, upper = _bound_windows(bank, scores, times, listed, min_window, noise)
+    lower, upper, shapes = _bound_windows(bank, scores, times, listed, min_window, noise)
     fitted = np.empty(5 * _MOST_FITS + 2 * most * most, PIECE)  # 1 + 1/2 + ... + 1/50 < 5
     slots, used = np.zeros((count, count), np.uint16), 1  # slot 0 means not fitted yet
     onward = np.empty((most, count), np.float32)
@@ -54,7 +54,8 @@ def best_partitions(
                 if slots[start, stop] == 0:
                     slots[start, stop], used, settled = used, used + 1, spent
                     window, clock, fit = scores[first:last], times[first:last], fitted[used - 1]
-                    error = fit_window(bank, window, clock, NO_FLOOR, centre, scale, fit)
+                    shape = shapes[start, stop]
+                    error = fit_window(bank, shape, window, clock, NO_FLOOR, centre, scale, fit)
                     lower[start, stop] = upper[start, stop] = error
                     for later in range(stop + 1, count):  # a longer window has no less error
                         lower[start, later] = min(
@@ -70,16 +71,17 @@ def best_partitions(
 @helper
 def _bound_windows(
     bank: Bank, scores: Array, times: Array, listed: Shortlist, min_window: int, noise: float
-) -> tuple[Array, Array]:
-    """A lower bound on each window's error, and an error that a known shape attains.
+) -> tuple[Array, Array, Array]:
+    """A lower bound on each window's error, an error that a known shape attains, and that shape.
 
-    Both are indexed [start, stop] by place in the shortlist, and are infinite for a window that
+    All are indexed [start, stop] by place in the shortlist. Errors are infinite for a window that
     cannot win.
     """
     positions, roles, count = listed.positions, listed.roles, len(listed.positions)
     lower = np.full((count, count), np.inf, np.float32)
     upper = np.full((count, count), np.inf, np.float32)
     stops, lengths = np.empty(count, np.int64), np.empty(count, np.int64)
+    shapes, best = np.zeros((count, count), np.uint16), np.empty(count, np.int64)
     totals, explained = np.empty(count), np.empty(count)
     for start in range(count):
         at, found = positions[start], 0
@@ -87,13 +89,13 @@ def _bound_windows(
             stops[found], lengths[found] = stop, positions[stop] - at
             found += (lengths[found] >= min_window) & may_follow(roles[start], roles[stop])
         if found:
-            scan_row(bank, scores[at:], times[at:], lengths[:found], totals, explained)
+            scan_row(bank, scores[at:], times[at:], lengths[:found], totals, explained, best)
         for window in range(found):
             attained = max(totals[window] - explained[window] * (1 - FLOAT32_ERROR), 0.0)
             bound = lower_bound(totals[window], explained[window], bank.slack[-1])
-            upper[start, stops[window]] = attained
+            upper[start, stops[window]], shapes[start, stops[window]] = attained, best[window]
             lower[start, stops[window]] = min(attained, bound + _TOLERANCE * noise)
-    return lower, upper
+    return lower, upper, shapes
 
 
 @helper

@@ -12,7 +12,7 @@ BLOCK = 64
 
 # The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
 # quicker and the shortlist longer; the answer is the same.
-_SCAN_SLACK = 10.0
+_SCAN_SLACK = 12.0
 
 
 @helper
@@ -64,23 +64,27 @@ def _scan_across_starts(
     bank: Bank, shapes: int, scores: Array, min_window: int, tile: Array
 ) -> None:
     """Lengthen all the block's windows together, so that the vector lanes are starts."""
-    padded = np.zeros(len(scores) + BLOCK + 1)
+    padded = np.zeros(len(scores) + BLOCK + 1, np.float32)
     for at in range(len(scores)):
         padded[at] = scores[at]
     # Two lengths at a time, side by side, which halves the stores.
     increments, sums, largest = aligned(2 * BLOCK), aligned(2 * BLOCK), aligned(2 * BLOCK)
-    products, running, totals = aligned(shapes * BLOCK), np.zeros(BLOCK), np.zeros(BLOCK)
+    products, means, totals = aligned(shapes * BLOCK), aligned(BLOCK), np.zeros(BLOCK)
     products[:] = 0
-    slack = np.float32(bank.slack[shapes - 1])
+    means[:] = 0
+    reaches, reach = aligned(2 * shapes).reshape(2, shapes), bank.reach[shapes // SHAPE_GROUP - 1]
     for pair in range(0, len(scores), 2):
         for half in range(2):
             seen = pair + half
-            weight = bank.weights[np.uintp(seen)]
+            weight = np.float32(seen * bank.weights[np.uintp(seen)])
+            share = np.float32(1) / np.float32(seen + 1)
+            for shape in range(shapes):
+                reaches[half, shape] = bank.inverse_norms[np.uintp(seen), shape] * reach[shape]
             for start in range(BLOCK):
                 at = np.uintp(half * BLOCK + start)
-                score = padded[np.uintp(seen + start)]
-                step = (score * seen - running[start]) * weight
-                running[start] += score
+                deviation = padded[np.uintp(seen + start)] - means[start]
+                step = deviation * weight
+                means[start] += deviation * share
                 totals[start] += step * step
                 increments[at], sums[at], largest[at] = step, totals[start], 0
         long_enough = pair + 2 >= min_window
@@ -89,10 +93,7 @@ def _scan_across_starts(
                 _four(bank.increments, pair, shape),
                 _four(bank.increments, pair + 1, shape),
             )
-            norms, next_norms = (
-                _four(bank.inverse_norms, pair, shape),
-                _four(bank.inverse_norms, pair + 1, shape),
-            )
+            norms, next_norms = _four(reaches, 0, shape), _four(reaches, 1, shape)
             for start in range(BLOCK):
                 best, next_best = bits(largest[start]), bits(largest[BLOCK + start])
                 increment, next_increment = increments[start], increments[BLOCK + start]
@@ -108,7 +109,7 @@ def _scan_across_starts(
             row = np.uintp(seen + 1 - min_window)
             for start in range(BLOCK):
                 at = np.uintp((seen - pair) * BLOCK + start)
-                tile[row, start] = lower_bound(sums[at], largest[at] * largest[at], slack)
+                tile[row, start] = max(sums[at] - largest[at] * largest[at], np.float32(0))
 
 
 @helper

@@ -82,7 +82,9 @@ def _fit_windows(
     for index in chosen:
         length = pieces[index].stop - pieces[index].start
         scores, clock, centre, scale = standardize(values, times, first[index], length)
-        fit_window(bank, scores, clock, (floor - centre) / scale, centre, scale, pieces[index])
+        lowest = (floor - centre) / scale
+        shape = _best_shape(bank, scores, clock, lowest)
+        fit_window(bank, shape, scores, clock, lowest, centre, scale, pieces[index])
         pieces[index].u = max(pieces[index].u, floor)  # not below it by a rounding error
 
 
@@ -107,10 +109,8 @@ def standardize(
 
 
 @helper
-def fit_window(
-    bank: Bank, scores: Array, times: Array, floor: float, centre: float, scale: float, piece: Array
-) -> float:
-    """Fit standardized scores, and fill in `piece` in the original units. Returns their error."""
+def _best_shape(bank: Bank, scores: Array, times: Array, floor: float) -> int:
+    """The bank's shape with the least error when its asymptote is held at `floor` or above."""
     lengths, sums = np.empty(1, np.int64), np.empty(2)
     lengths[0] = len(scores)
     roots = scan_row(bank, scores, times, lengths, sums[:1], sums[1:])
@@ -132,7 +132,22 @@ def fit_window(
             explained -= lift**2 / (1 / len(scores) + lean**2)
         if explained > most:
             best, most = shape, explained
-    fit = polish(scores, times, bank.bounds, bank.shapes[:, best], floor)
+    return best
+
+
+@helper
+def fit_window(
+    bank: Bank,
+    shape: int,
+    scores: Array,
+    times: Array,
+    floor: float,
+    centre: float,
+    scale: float,
+    piece: Array,
+) -> float:
+    """Polish a shape on standardized scores; return their error. `piece` gets original units."""
+    fit = polish(scores, times, bank.bounds, bank.shapes[:, shape], floor)
     piece["u"] = centre + scale * fit.level
     piece["a"] = 0.0 - scale * fit.height * math.exp(fit.r) * (1 + fit.d) ** -fit.c
     piece["c"], piece["d"], piece["r"] = fit.c, fit.d, fit.r

@@ -1,5 +1,6 @@
 """The search against slow references, and on hard curves."""
 
+import numba
 import numpy as np
 import pytest
 
@@ -73,6 +74,15 @@ def test_one_window_with_a_floor(model):
         check_consistent(scores, pieces, 0)
         assert pieces["u"] >= 0
         assert pieces["sse"] <= naive.window_error(scores, model, floor=0.0) + 1e-4
+
+
+def test_apex_finds_the_deeper_of_its_two_valleys():
+    random, time = np.random.default_rng(6), np.arange(1.0, 81)
+    for _ in range(30):
+        scores = -((time + random.uniform(0, 12)) ** -random.uniform(0.05, 1.3))
+        scores += random.normal(0, 0.003, len(time))
+        found = search(Ragged.of([scores]), MODELS["apex"], 50, 1)["sse"]
+        assert found <= naive.window_error(scores, "apex") + 0.05 * 0.003**2
 
 
 @pytest.mark.parametrize("change", [50, 137, 450])
@@ -164,6 +174,7 @@ def test_what_is_not_finite_never_reaches_a_kernel(bad, length):
 
 
 def test_exp_and_log():
+    exp, log = numba.njit(elementary.exp), numba.njit(elementary.log)
     for value in np.geomspace(1e-12, 299, 200):
-        assert elementary.exp(-value) == pytest.approx(np.exp(-value), rel=1e-13, abs=0)
-        assert elementary.log(1 + value) == pytest.approx(np.log(1 + value), rel=1e-14, abs=0)
+        assert exp(-value) == pytest.approx(np.exp(-value), rel=1e-13, abs=0)
+        assert log(1 + value) == pytest.approx(np.log(1 + value), rel=1e-14, abs=0)
