@@ -21,7 +21,7 @@ input:
   where: []
   # Further score values that mean no score; * is a wildcard.
   missing: []
-  # Suffixes to remove from scores, such as ms or %.
+  # Suffixes or prefixes to remove from scores, such as ms, % or brackets.
   strip: []
   # Whether files have a header row, where that cannot be told.
   header: null

@@ -22,7 +22,7 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
         "Keep only these rows. Also COL!=VALUE and COL!= (not empty); * is a wildcard.",
     ),
     "missing": ("TEXT", "A further value that means no score; * is a wildcard."),
-    "strip": ("TEXT", "A suffix to remove from scores, such as ms or %."),
+    "strip": ("TEXT", "A suffix or prefix to remove from scores, such as ms or %."),
     "layout": (
         ["long", "rows", "columns"],
         "One score a row (default), one curve a row, or one curve a column.",

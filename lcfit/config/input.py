@@ -54,7 +54,7 @@ class Input(Section):
     missing: Texts = []
     """Further score values that mean no score; * is a wildcard."""
     strip: Texts = []
-    """Suffixes to remove from scores, such as ms or %."""
+    """Suffixes or prefixes to remove from scores, such as ms, % or brackets."""
     header: bool | None = None
     """Whether files have a header row, where that cannot be told."""
     layout: Literal["long", "rows", "columns"] = "long"

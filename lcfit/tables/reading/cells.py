@@ -15,6 +15,7 @@ from lcfit.errors import InputError
 from lcfit.numerics.ragged import LARGEST_SCORE, Array
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
+SUMMARY = r"^((grand )?totals?|sum|mean|average|avg|median|overall):?$"
 NO_VALUE = (*EMPTY, "none")  # `none` is no number, but may well name a condition
 
 _NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([%s ]\d{3})+)([%s]\d*)?|[%s]\d+)(e[+-]?\d+)?$"
@@ -212,7 +213,10 @@ def _tidied(
 ) -> pa.ChunkedArray:
     """In lower case, without padding or suffixes, and null where there is no value."""
     absent = wildcards(word.lower() for word in missing)
-    ending = "|".join(re.escape(suffix.strip().lower()) for suffix in suffixes)
+    units = [suffix.strip().lower() for suffix in suffixes]
+    ending = "|".join(map(re.escape, units))
+    # Brackets and currencies stand before a number too; what could be part of it stays.
+    opening = "|".join(re.escape(unit) for unit in units if re.match(r"[^\d.,-]", unit))
     chunks = []
     for chunk in text.chunks:
         if not pc.all(pc.string_is_ascii(chunk)).as_py():
@@ -222,6 +226,8 @@ def _tidied(
             chunk = pc.if_else(pc.match_substring_regex(chunk, absent), None, chunk)
         if suffixes:
             chunk = pc.replace_substring_regex(chunk, rf"\s*({ending})$", "")
+        if opening:
+            chunk = pc.replace_substring_regex(chunk, rf"^({opening})\s*", "", max_replacements=1)
         chunks.append(pc.if_else(pc.is_in(chunk, pa.array(NO_VALUE)), None, chunk))
     return pa.chunked_array(chunks, pa.string())
 

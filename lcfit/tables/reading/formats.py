@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from lcfit.config.input import Input
 from lcfit.errors import InputError
-from lcfit.tables.reading.delimited import delimited_sheet, encoding_of, open_text
+from lcfit.tables.reading.delimited import delimited_sheet, encoding_of, is_gzipped, open_text
 from lcfit.tables.reading.header import HEAD_ROWS, find_header, folded, is_value, row_with_names
 from lcfit.tables.reading.sheet import Cells, Sheet
 from lcfit.tables.reading.where import listed
@@ -37,7 +37,7 @@ _UNREADABLE = (
 
 
 def _unpacked(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix == ".gz" else path
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def stem_of(path: Path) -> str:
@@ -62,7 +62,7 @@ def unpacked_size(path: Path) -> int:
     if format_of(path) == "workbook" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             return sum(member.file_size for member in archive.infolist())
-    if path.suffix != ".gz":
+    if not is_gzipped(path):
         return size
     with pa.OSFile(str(path)) as packed:
         stream = io.BufferedReader(pa.input_stream(packed, "gzip"))

@@ -13,7 +13,7 @@ import pyarrow as pa
 from lcfit.config.input import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
-from lcfit.tables.reading.cells import Column, is_numeric, mask, wildcards
+from lcfit.tables.reading.cells import SUMMARY, Column, is_numeric, mask, wildcards
 from lcfit.tables.reading.header import named_columns
 from lcfit.tables.reading.sheet import Cells, Sheet
 
@@ -276,6 +276,12 @@ def _trials_in_header(part: Part) -> list[float] | None:
     shapes = [re.sub(digits, "0", name.lower()) for name in names]
     usual, count = Counter(shapes).most_common(1)[0]
     odd = [name for name, shape in zip(names, shapes, strict=True) if name and "0" not in shape]
+    for name in odd:
+        if re.match(SUMMARY, name, re.IGNORECASE):
+            raise InputError(
+                f"Column {name} of {part.sheet.name} looks like a summary of the scores beside "
+                "it. Leave it out with --ignore, or rename it if it is a trial."
+            )
     if "0" in usual and count > 1 and odd:
         raise InputError(
             f"Column {odd[0]} of {part.sheet.name} is not numbered like the scores beside it. Name "

@@ -20,8 +20,6 @@ ONLY_TASK = "all"
 TASK_JOINER = "/"
 MAX_ROWS = 10**9  # so that int32 can number them
 
-_SUMMARY = r"^((grand )?totals?|sum|mean|average|avg|median|overall):?$"
-
 
 @dataclass
 class Records:
@@ -154,7 +152,8 @@ def _ids(column: Column, used: Array, what: str, flags: Input) -> Labels:
         return ids
     plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(ids.names, "NFKC")), ".")
     plain = pc.binary_join(pc.utf8_split_whitespace(plain), " ")
-    summary = cells.mask(pc.match_substring_regex(plain, _SUMMARY))
+    plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,]0$", r"\1")  # as pandas writes 8
+    summary = cells.mask(pc.match_substring_regex(plain, cells.SUMMARY))
     if what == "participant" and summary.any() and len(ids.names) > 2:
         column.check(
             summary[ids.codes] & used,
