@@ -16,8 +16,8 @@ from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.scan import lower_bound
 from lcfit.numerics.windows import NO_FLOOR, banks_for, fit_window, kernel_arrays, standardize
 
-# A gain under this share of a prefix's sum of squares is not worth an exact fit. Without it, a curve
-# with no noise would have every window fitted.
+# A gain under this share of a prefix's sum of squares is not worth an exact fit. Without it, a
+# curve with no noise would have every window fitted.
 _TOLERANCE = 1e-8
 
 

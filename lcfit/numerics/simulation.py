@@ -55,9 +55,10 @@ def draw_pieces(
 
     if library is None:
         for name, sign, bounds in (("c", -1, _POWER), ("d", 1, _DELAY), ("r", 1, _RATE)):
-            drawn = sign * np.exp(random.uniform(*np.log(bounds), len(pieces)))
+            drawn = sign * np.exp(random.uniform(np.log(bounds[0]), np.log(bounds[1]), len(pieces)))
             pieces[name] = np.clip(drawn, *getattr(model, name))
-        rise = random.uniform(*np.where(first[:, None], _FIRST_RISE, _LATER_RISE).T)
+        least, most = np.where(first[:, None], _FIRST_RISE, _LATER_RISE).T
+        rise = random.uniform(least, most, len(pieces))
         opening = random.normal(*_START_LEVEL, len(counts))
     else:
         drawn = random.choice(library[library["piece"] == 1], len(pieces))

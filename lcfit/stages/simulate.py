@@ -27,8 +27,10 @@ from lcfit.tables.table import BATCH_ROWS, Table, TableLike, as_table
 
 _MOST_CURVES = 10_000_000
 _FIRST_DAY = np.datetime64("2020-01-06T09:00", "us")
-_BETWEEN_TRIALS = np.timedelta64(1, "m")
+_BETWEEN_TRIALS = np.timedelta64(60, "s")
+_LONGEST_DAY = np.timedelta64(12 * 3600 * 1000, "ms")
 _MOST_RESIDUALS = 5_000_000
+_ENOUGH_PIECES = 4  # where no fit was chosen: more than this would mostly take up noise
 
 
 def simulate(
@@ -42,7 +44,7 @@ def simulate(
     source = None if fits is None else as_table(fits, "fits", "pieces")
     settings = as_settings(settings) if source is None else inherit(settings, [source.made])
     library = None if source is None else _library(source, max(settings.simulate.pieces))
-    chosen = settings.simulate.model_copy(update={"noise_sigma": _sigma(settings, library)})
+    chosen = settings.simulate.model_copy(update={"noise_sigma": _sigma(settings, source)})
     residuals = _residuals(source, scores, settings)
     pieces = _true_pieces(settings, library)
     curves = _curves(chosen.tasks, chosen.curves, chosen.length)
@@ -125,7 +127,7 @@ def _true_pieces(settings: Settings, library: Array | None) -> Array:
 
 def _library(source: Table, most_pieces: int) -> Array:
     """The fitted pieces to draw from. A fits table's largest fits are mostly noise."""
-    names = ["n_pieces", "piece", "start", "end", "sse", "c", "d", "r", "start_level", "end_level"]
+    names = ["n_pieces", "piece", "c", "d", "r", "start_level", "end_level"]
     library = np.rec.fromarrays([source.column(name) for name in names], names=names)  # type: ignore[call-overload]
     if not len(library):
         raise InputError(f"{source.name} holds no pieces to draw parameters from.")
@@ -138,15 +140,23 @@ def _library(source: Table, most_pieces: int) -> Array:
     return library[library["n_pieces"] <= most_pieces] if source.kind == "fits" else library
 
 
-def _sigma(settings: Settings, library: Array | None) -> float:
+def _sigma(settings: Settings, source: Table | None) -> float:
     """Fitted pieces come in their own units, so by default their noise comes with them."""
     chosen = settings.simulate
     if chosen.noise_sigma != "auto":
         return chosen.noise_sigma
-    if library is None or chosen.noise == "response_times":
+    if source is None or chosen.noise == "response_times":
         return PAPER_SIGMA
-    spare = library["end"] - library["start"] + 1 - MODELS[settings.fit.model].n_parameters
-    return float(np.sqrt(library["sse"].sum() / max(spare.sum(), 1)))
+    first = source.column("piece") == 1
+    lengths = source.column("end") - source.column("start") + 1
+    spare = lengths - MODELS[settings.fit.model].n_parameters
+    sse, spare = (np.add.reduceat(x, np.flatnonzero(first)) for x in (source.column("sse"), spare))
+    variances = sse / spare.clip(min=1)  # of each fit
+    if source.kind == "fits":
+        variances[source.column("n_pieces", first) > _ENOUGH_PIECES] = np.inf
+    curves = source.curves.keeping(first).offsets[:-1]
+    least = np.minimum.reduceat(variances, curves)
+    return float(np.sqrt(np.average(least, weights=spare[curves].clip(min=1))))
 
 
 def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings) -> Ragged | None:
@@ -185,7 +195,10 @@ def _curves(tasks: int, participants: int, length: int) -> Curves:
 
 
 def _timestamps(random: np.random.Generator, days: Array) -> Array:
-    """Trials follow each other by a minute, and days of practice by one day or a few."""
+    """Trials are a minute apart, or less on a long day; days of practice, one day or a few."""
     dates = np.cumsum(random.geometric(0.5, (len(days), days.max() + 1)), axis=1)
     waits = np.take_along_axis(dates, days, axis=1) * np.timedelta64(1, "D")
-    return _FIRST_DAY + waits + np.arange(days.shape[1]) * _BETWEEN_TRIALS
+    trials = np.arange(days.shape[1])
+    into_day = trials - np.maximum.accumulate(trials * (np.diff(days, prepend=0) > 0), axis=1)
+    pace = min(_BETWEEN_TRIALS, _LONGEST_DAY // (into_day.max() + 1))
+    return _FIRST_DAY + waits + into_day * pace

@@ -15,6 +15,7 @@ from lcfit.errors import InputError
 from lcfit.parallel import Workers
 from lcfit.stages.scores import as_read, open_scores
 from lcfit.stages.simulate import piece_counts, simulate
+from lcfit.stages.summaries import Row
 from lcfit.stages.validate import errors
 from lcfit.stages.validate.criteria import recovery
 from lcfit.stages.validate.forecasts import forecasts
@@ -55,7 +56,8 @@ def validate(
     found = recovery(read_scores(made, simulation), made.side("truth"), simulation, workers)
     studies = variance_studies(simulated, settings)
 
-    predicted, changes = {}, []
+    predicted: dict[str, pa.Table] = {}
+    changes: list[Row] = []
     if own is not None:
         predicted["own"] = forecasts(own, settings, workers)
         changes += errors.own_errors(predicted["own"])

@@ -55,7 +55,8 @@ def recovery(scores: Table, truth: Table, settings: Settings, workers: Workers) 
                 true, choice.log_weights[name], selection.candidates.most[fitted]
             )
         if len(apart):
-            row |= {"median_distance": np.median(abs(apart)), "near": _mean(abs(apart) <= NEAR)}
+            row["median_distance"] = float(np.median(abs(apart)))
+            row["near"] = _mean(abs(apart) <= NEAR)
         measures.append({"criterion": name, "curves": len(true), "transitions": len(apart)} | row)
         counts.append(_tally(name, "curves", true_pieces=true, n_pieces=choice.counts[name]))
         distances.append(_tally(name, "transitions", distance=apart))
