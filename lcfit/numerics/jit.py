@@ -24,7 +24,7 @@ log = logging.getLogger("lcfit")
 
 # Sums may be reordered, which lets loops vectorize. Plain `fastmath=True` would also assume that
 # nothing is infinite, and the dynamic programs use infinity for "impossible".
-_OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "nogil": True,
     "error_model": "numpy",
@@ -38,20 +38,20 @@ def helper(function: Function) -> Function:
     Were it not inlined, a process would run whichever copy of it was loaded first. Copies order
     their sums differently, so the last digits of a result would depend on the state of the cache.
     """
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     root = _cache_root()
     if root is None:
-        return cast(Function, numba.njit(function, **_OPTIONS))
+        return cast(Function, numba.njit(function, **OPTIONS))
     # numba notices edits to a kernel's own file only, so the folder's name covers its imports.
     folder = root / _source_digest(function.__module__.rpartition(".")[2])
     usual_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
-        dispatcher: Any = numba.njit(function, cache=True, **_OPTIONS)
+        dispatcher: Any = numba.njit(function, cache=True, **OPTIONS)
     finally:
         numba.config.CACHE_DIR = usual_folder  # type: ignore[attr-defined]
     compile_unlocked = dispatcher.compile
