@@ -1,8 +1,8 @@
 """Settings for simulating curves and validating the criteria on them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from lcfit.config.base import Section
 
@@ -52,6 +52,13 @@ class Simulate(Section):
     """Share of scores that are lapses, far worse than the curve."""
     timestamps: bool = False
     """Whether to write a timestamp for each score."""
+
+    @model_validator(mode="after")
+    def _sigma_is_logarithmic(self) -> Self:
+        # A σ in milliseconds would make every score 0.
+        if self.noise == "response_times" and self.noise_sigma != "auto" and self.noise_sigma > 3:
+            raise ValueError("noise_sigma of at most 3: for response_times it is of the logarithm")
+        return self
 
 
 class Validate(Section):

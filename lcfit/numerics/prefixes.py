@@ -65,7 +65,7 @@ def _last_pieces(
     most = lasts.shape[1]
     for curve in curves:
         first, length = offsets[curve], offsets[curve + 1] - offsets[curve]
-        bounds, squares = _bound_windows(bank, values, times, first, length, min_window)
+        bounds, shapes, squares = _bound_windows(bank, values, times, first, length, min_window)
         best = np.full((most + 1, length + 1), np.inf)  # [pieces, stop]
         best[0, 0] = 0.0
         costs, fitted = np.empty(length), np.zeros(length, PIECE)  # by start, for the stop in hand
@@ -81,9 +81,9 @@ def _last_pieces(
                     window, clock, centre, scale = standardize(
                         values, times, first + start, stop - start
                     )
-                    fit_window(bank, window, clock, NO_FLOOR, centre, scale, fitted[start])
-                    fitted[start].start, fitted[start].stop = start, stop
-                    costs[start] = fitted[start].sse
+                    shape, fit = shapes[stop - 1, start], fitted[start]
+                    fit_window(bank, shape, window, clock, NO_FLOOR, centre, scale, fit)
+                    fit.start, fit.stop, costs[start] = start, stop, fit.sse
                 best[pieces, stop] = best[pieces - 1, start] + costs[start]
                 lasts[first + stop - 1, pieces - 1] = fitted[start]
 
@@ -100,8 +100,10 @@ def _lowest(heads: Array, tails: Array) -> int:
 @helper
 def _bound_windows(
     bank: Bank, values: Array, times: Array, first: int, length: int, min_window: int
-) -> tuple[Array, Array]:
-    """Lower bounds on each window's error, as [last score, start]; each prefix's sum of squares."""
+) -> tuple[Array, Array, Array]:
+    """A lower bound on each window's error and its best shape, both as [last score, start]; and
+    each prefix's sum of squares.
+    """
     # The scan is in float32, so scores need a scale. The whole curve's would look ahead: take that
     # of the first window or, if it is constant, of the first score that differs.
     scale = 0.0
@@ -116,17 +118,20 @@ def _bound_windows(
 
     count = length - min_window + 1
     bounds, squares = np.zeros((length, count)), np.zeros(length)
+    shapes, best = np.zeros((length, count), np.uint16), np.empty(count, np.int64)
     lengths, totals, explained = np.empty(count, np.int64), np.empty(count), np.empty(count)
     for row in range(count):
         lengths[row] = min_window + row
     for start in range(count):
         if 0 < start < min_window:
             continue
-        scan_row(bank, scores[start:], clock[start:], lengths[: count - start], totals, explained)
+        within = lengths[: count - start]
+        scan_row(bank, scores[start:], clock[start:], within, totals, explained, best)
         for row in range(count - start):
             last = start + lengths[row] - 1
             bound = lower_bound(totals[row], explained[row], bank.slack[-1]) * scale**2
             bounds[last, start] = bound if bound < np.inf else 0.0  # after an overflow
+            shapes[last, start] = best[row]
             if start == 0:
                 squares[last] = totals[row] * scale**2
-    return bounds, squares
+    return bounds, shapes, squares

@@ -135,6 +135,8 @@ def test_response_times_fall_and_their_spread_shrinks_with_them():
     assert truth.min() >= 0.3 - 1e-9 and (np.diff(truth.reshape(100, -1)) <= 1e-9).all()
     logs = np.log(made.column("score") / truth)
     assert stats.kstest(logs, "norm", (-(SIGMA**2) / 2, SIGMA)).pvalue > 0.01
+    with pytest.raises(lcfit.InputError, match="of the logarithm"):
+        simulate(noise="response_times", noise_sigma=50)
 
 
 @pytest.mark.parametrize(("noise", "worse"), [("independent", -1), ("response_times", 1)])
