@@ -109,7 +109,8 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
     section.table(
         "The linearity test. The statistic is the variance of people's bends against the mean, "
         "over that expected from noise. Sensitivity is roughly the chance of an alarm had the "
-        "learning rates spanned a factor of ten.",
+        "learning rates spanned a factor of ten. Lasting shifts in a person's level, as between "
+        "sessions, count as differences in shape.",
         ["Task", "Averaging is", "Because", "People", "Cut to", "Statistic", "p", "Sensitivity"],
         (
             [

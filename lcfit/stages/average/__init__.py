@@ -15,7 +15,7 @@ from lcfit.numerics.ragged import Array, Ragged, batches
 from lcfit.parallel import Workers
 from lcfit.stages.average import across, linearity, rates, summary, within
 from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.stages.average.records import OMISSION, POINT, Averaging, by_curve, to_arrow
+from lcfit.stages.average.records import FIT, OMISSION, POINT, Averaging, by_curve, joined, to_arrow
 from lcfit.stages.scores import direction, open_scores, skipped
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.reading import ScoresLike
@@ -24,6 +24,7 @@ from lcfit.tables.table import Table
 log = logging.getLogger("lcfit")
 
 _BATCH_SCORES = 1 << 18
+_BATCH_RECORDS = 1 << 16
 
 
 class _Findings(NamedTuple):
@@ -51,7 +52,7 @@ def average(
 
     calls = [(plan, task, batch) for task in plan.tasks for batch in _batches(plan, task)]
     fits, omitted, points = zip(*workers.map(within.fit_batch, calls, "Averaging"), strict=True)
-    own_fits = np.concatenate(fits)
+    own_fits = joined(FIT, fits)
     del fits
     asymptotes = within.asymptotes_of(own_fits, len(plan.curves))
     edges = np.searchsorted(own_fits["curve"], [task.curves.stop for task in plan.tasks])
@@ -73,11 +74,11 @@ def average(
                 yield to_arrow(plan.curves, within.batch_points(plan, task, batch, asymptotes))
             yield to_arrow(plan.curves, np.concatenate([mean.points for mean in task_means]))
 
-    all_fits = [
-        part
-        for fitted, task_means in zip(task_fits, means, strict=True)
-        for part in (fitted, *(mean.fits for mean in task_means))
-    ]
+    def fits_reader(columns: list[str]) -> Iterator[pa.Table]:
+        for fitted, task_means in zip(task_fits, means, strict=True):
+            yield from _in_batches(plan, fitted)
+            yield from _in_batches(plan, joined(FIT, (mean.fits for mean in task_means)))
+
     omissions = by_curve(OMISSION, [*omitted, *(one.means.omitted for one in found)])
     plotted = {
         name: to_arrow(plan.curves, by_curve(rows.dtype, [f.plotted[name] for f in found]), False)
@@ -85,7 +86,6 @@ def average(
     }
     plotted["mean_curve"] = plotted["mean_curve"].drop_columns("participant")
     sides = {
-        "fits": to_arrow(plan.curves, np.concatenate(all_fits)),
         **_cohort_tables(plan, found, person),
         **plotted,
         "omitted": to_arrow(plan.curves, omissions, across=False),
@@ -98,7 +98,18 @@ def average(
     )
     _announce(plan, sides)
     rows = sum(points) + sum(len(one.means.points) for one in found)
-    return Table(provenance, to_arrow(plan.curves, np.empty(0, POINT)).schema, rows, reader, sides)
+    fit_rows = len(own_fits) + sum(len(one.means.fits) for one in found)
+    all_fits = Table(provenance, _schema(plan, FIT), fit_rows, fits_reader)
+    return Table(provenance, _schema(plan, POINT), rows, reader, {"fits": all_fits, **sides})
+
+
+def _schema(plan: Plan, dtype: np.dtype) -> pa.Schema:
+    return to_arrow(plan.curves, np.empty(0, dtype)).schema
+
+
+def _in_batches(plan: Plan, rows: Array) -> Iterator[pa.Table]:
+    for first in range(0, len(rows), _BATCH_RECORDS):
+        yield to_arrow(plan.curves, rows[first : first + _BATCH_RECORDS])
 
 
 def _uneven(scores: Table) -> bool:
@@ -128,7 +139,9 @@ def _examine(
     plan: Plan, task: Task, cohort: Cohort, task_fits: Array, asymptotes: Array, person: Array
 ) -> _Findings:
     means = across.cohort_means(plan, task, cohort, asymptotes)
-    own = task_fits[np.isin(task_fits["curve"], cohort.curves)]
+    own = task_fits
+    if len(task.cohorts) > 1:
+        own = task_fits.compress(np.isin(task_fits["curve"], cohort.curves))
     cut = [within.CUT] if plan.cuts[cohort.curves].any() else []
     fits = {
         kind: kind.rows_of(own) for kind in [within.UNAVERAGED, *cut, *task.blocks, *task.smooths]
@@ -181,7 +194,7 @@ def _pooled(found: list[_Findings]) -> dict[Averaging, Array]:
             parts[kind._replace(width=0)].append(fitted)
         if any_cut and within.CUT not in one.fits and len(one.means.points):
             parts[within.CUT].append(one.fits[within.UNAVERAGED])
-    return {kind: np.concatenate(fitted) for kind, fitted in parts.items()}
+    return {kind: joined(FIT, fitted) for kind, fitted in parts.items()}
 
 
 def _left_out(plan: Plan) -> dict[str, Array]:
@@ -190,7 +203,8 @@ def _left_out(plan: Plan) -> dict[str, Array]:
     for task in plan.tasks:
         for cohort in task.cohorts:
             short[cohort.curves] = lengths[cohort.curves] < cohort.length
-            apart[np.setdiff1d(cohort.curves, cohort.members)] = True
+            apart[cohort.curves] = True
+            apart[cohort.members] = False
     unfitted = plan.lengths < FEWEST_POINTS
     too_few = f"under {FEWEST_POINTS} scores, too few to fit"
     dropped = "shorter than the cut, so left out of means across people"

@@ -31,7 +31,7 @@ class Averaging(NamedTuple):
 
     def rows_of(self, records: Array) -> Array:
         same = records["method"] == METHODS.index(self.method)
-        return records[same & (records["width"] == self.width)]
+        return records.compress(same & (records["width"] == self.width))
 
 
 class Reason(Enum):
@@ -122,17 +122,23 @@ def fit_records(averaging: Averaging, curve: Array, models: list[str], result: C
         asymptote_identified=result.settles,
         favours=np.minimum(outcome, _WORDS["favours"].index("neither")),
         reason=reasons(*((outcome == case, reason) for case, reason in _NEITHER.items())),
-    )[result.fitted]
+    ).compress(result.fitted.ravel())
 
 
 def having(rows: Array, field: str, word: str) -> Array:
     """The records whose model, say, is this one."""
-    return rows[rows[field] == _WORDS[field].index(word)]
+    return rows.compress(rows[field] == _WORDS[field].index(word))
+
+
+def joined(dtype: np.dtype, parts: Iterable[Array]) -> Array:
+    """Records end to end. They are copied as bytes, as numpy would go field by field."""
+    raw = np.dtype((np.void, dtype.itemsize))
+    return np.concatenate([np.empty(0, raw), *(part.view(raw) for part in parts)]).view(dtype)
 
 
 def by_curve(dtype: np.dtype, parts: Iterable[Array]) -> Array:
     """The records of all the parts, each curve's together and in the order of the parts."""
-    rows = np.concatenate([np.empty(0, dtype), *parts])
+    rows = joined(dtype, parts)
     return rows.take(np.argsort(rows["curve"], kind="stable"))
 
 

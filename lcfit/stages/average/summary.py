@@ -79,7 +79,7 @@ def tally(fits: Array, models: list[str], person: Array) -> Row:
         row["median_r"] = np.median(exponential["r"][changing])
         row["median_c"] = np.median(power["c"][changing])
     deciding = [having(power, "favours", form)["curve"] for form in ("exponential", "power")]
-    people = len(np.unique(person[np.concatenate(deciding)]))
+    people = int(np.count_nonzero(np.bincount(person[np.concatenate(deciding)])))
     if not people:
         why = "no curve favours either form" if len(power) else "no curve could be fitted"
         return row | {"reason": why}
