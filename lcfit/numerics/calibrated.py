@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.candidates import Candidates
-from lcfit.numerics.evidence import Evidence, log_total, statistics, weigh
+from lcfit.numerics.evidence import MOST_FREEDOM, Evidence, log_total, statistics, weigh
 from lcfit.numerics.noise_models import LOG_INFLATION
 from lcfit.numerics.null import critical_value, p_values
 from lcfit.numerics.ragged import Array, Ragged
@@ -16,9 +16,10 @@ _LEARNING_LEVEL = 0.05
 _LEARNING_CAUTION = 1.5
 # Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
 _UNCERTAINTY = 0.16
-# The table is for a curve's first transition. In simulations a spare further piece passes it about
-# half as often as the level says, so its p-value is divided by this.
-_FURTHER_LENIENCE = 2.0
+# Once a noisy curve is known to be split, most wrong counts are pieces missed, so further pieces are
+# tested at up to 1 + this times the level. A clear curve misses few, and slow noise makes spare
+# ones: in both, leniency would only add errors, and it fades.
+_FURTHER_LENIENCY = 1.3
 # Fits are tried on raw scores as far as this level takes them, so p-values do not vary with alpha.
 _RETEST_LEVEL = 0.2
 # A curve's own fit hides slow noise just where it misleads, so intervals go by the task's noise.
@@ -78,7 +79,9 @@ def piece_tests(candidates: Candidates, evidence: Evidence, noise: LearnedNoise)
     margin = 1 + _UNCERTAINTY / np.sqrt(noise.curves.clip(min=1))
     found = statistics(evidence, noise.shares) / margin[:, None]
     tests = p_values(found, candidates.model.name, candidates.min_window, _room(candidates))
-    np.divide(tests[:, 1:], _FURTHER_LENIENCE, out=tests[:, 1:], where=tests[:, 1:] < 1)
+    faint = 1 - evidence.freedom[:, 1:] / MOST_FREEDOM
+    leniency = 1 + _FURTHER_LENIENCY * faint / np.exp(noise.shares @ LOG_INFLATION)[:, None]
+    np.divide(tests[:, 1:], leniency, out=tests[:, 1:], where=tests[:, 1:] < 1)
     return tests
 
 

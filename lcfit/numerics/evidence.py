@@ -14,6 +14,9 @@ from lcfit.numerics.windows import kernel_arrays, standardize
 # Residuals under this share of a curve's standard deviation are no evidence: an exact curve has no
 # noise to measure them against.
 _RESOLUTION = 1e-3
+# Rounded scores are a staircase if they span more steps than this, and this share repeat the last.
+_STAIRCASE_STEPS = 2.5
+_STAIRCASE_TIES = 0.25
 # Fitting hides some slow noise from the residuals, as much as this many parameters would (the
 # restricted likelihood's correction).
 _ABSORBED = 3.0
@@ -24,7 +27,7 @@ _EXCESS_PER_PIECE = 3.6
 # parameters can chase noise. That is worth this much for each tenfold rise in signal, up to a limit.
 _USUAL_SIGNAL = 300.0  # in σ²
 _FREEDOM_PER_DECADE = 0.75
-_MOST_FREEDOM = 2.0
+MOST_FREEDOM = 2.0
 # Where two fits differ by this many σ for this many scores on end, noise is not the reason.
 _CLEAR_SIGMAS = 2.0
 _CLEAR_RUN = 4
@@ -57,7 +60,7 @@ def weigh(candidates: Candidates) -> Evidence:
     log_likelihood = (absorbed * np.log(SLOW_POWER) - length[..., None] * np.log(errors)) / 2
     signal = length * (length / errors[..., 0] - 1)  # the scores have unit variance
     decades = np.log10(np.maximum(signal / _USUAL_SIGNAL, 1))
-    freedom = np.minimum(_FREEDOM_PER_DECADE * decades, _MOST_FREEDOM)
+    freedom = np.minimum(_FREEDOM_PER_DECADE * decades, MOST_FREEDOM)
     return Evidence(log_likelihood, discount, freedom)
 
 
@@ -101,7 +104,7 @@ def _weigh(
         length = offsets[curve + 1] - offsets[curve]
         scores, clock, centre, scale = standardize(values, times, offsets[curve], length)
         residuals, before = np.empty(length), np.empty(length)
-        floor = _least_error(scores)
+        floor = 0.0
         for piece in pieces[rows[curve] : rows[curve + 1]]:
             part, own = residuals[piece.start : piece.stop], scores[piece.start : piece.stop]
             trace(piece, clock[piece.start :], part)
@@ -111,6 +114,7 @@ def _weigh(
                 continue
             if piece.n_pieces == 1:
                 _prefer_line(scores, clock, residuals)
+                floor = _least_error(scores, residuals)
             else:
                 discount[curve, piece.n_pieces - 1] = _discount(before, residuals, floor)
             _whiten(residuals, memory, forgetting, floor, errors[curve, piece.n_pieces - 1])
@@ -118,12 +122,23 @@ def _weigh(
 
 
 @helper
-def _least_error(scores: Array) -> float:
-    """The squared error that counts as none; with few values, the rounding error of one score."""
-    step = np.inf
+def _least_error(scores: Array, residuals: Array) -> float:
+    """The squared error that counts as none, given the residuals of one piece.
+
+    With few values it is the rounding error of one score. Rounding also turns a smooth curve with
+    little noise into a staircase, so one that stays within half a step of it has nothing to explain.
+    """
+    step, ties, error, lowest, highest = np.inf, 0, residuals[0] ** 2, scores[0], scores[0]
     for at in range(1, len(scores)):
-        if scores[at] != scores[at - 1]:
+        error += residuals[at] ** 2
+        lowest, highest = min(lowest, scores[at]), max(highest, scores[at])
+        if scores[at] == scores[at - 1]:
+            ties += 1
+        else:
             step = min(step, abs(scores[at] - scores[at - 1]))
+    staircase = highest - lowest > _STAIRCASE_STEPS * step and ties > _STAIRCASE_TIES * len(scores)
+    if staircase and error <= len(scores) * step**2 / 4:
+        return len(scores) * step**2 / 4
     return max(len(scores) * _RESOLUTION**2, step**2 / 12 if step < np.inf else 0.0)
 
 

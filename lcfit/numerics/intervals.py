@@ -15,6 +15,7 @@ from lcfit.numerics.windows import banks_for, kernel_arrays, standardize
 # the noise helps it. The cost falls with the log of the transition's gain, in σ², between these.
 _FAINT_GAIN, _FAINT_COST = 50.0, 7.7
 _CLEAR_GAIN, _CLEAR_COST = 500.0, 3.84
+_PRECISION = 1e-6  # of the bank's errors, as a share of the scores' sum of squares
 _HOPELESS = 3.0  # stop looking further out at this multiple of that cost
 _STRIDE_GROWTH = 48  # positions are tried one by one this far out, then ever more sparsely
 
@@ -69,6 +70,7 @@ def _widen(
         heads = _errors(bank, scores, clock, 2, length)
         least = heads[fitted - 2] + _tail_error(bank, scores, clock, fitted)
         allowance = _allowance(heads[-1] - least, noise[index] / scale**2)
+        allowance = max(allowance, _PRECISION * length)
         for side in range(2):
             step, split = 2 * side - 1, fitted
             limit = length - min_window if side else min_window
