@@ -16,8 +16,8 @@ _LEARNING_LEVEL = 0.05
 _LEARNING_CAUTION = 1.5
 # Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
 _UNCERTAINTY = 0.16
-# Once a noisy curve is known to be split, most wrong counts are pieces missed, so further pieces are
-# tested at up to 1 + this times the level. A clear curve misses few, and slow noise makes spare
+# Once a noisy curve is known to be split, most wrong counts are pieces missed, so further pieces
+# are tested at up to 1 + this times the level. A clear curve misses few, and slow noise makes spare
 # ones: in both, leniency would only add errors, and it fades.
 _FURTHER_LENIENCY = 1.3
 # Fits are tried on raw scores as far as this level takes them, so p-values do not vary with alpha.

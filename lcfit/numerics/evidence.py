@@ -15,7 +15,7 @@ from lcfit.numerics.windows import kernel_arrays, standardize
 # noise to measure them against.
 _RESOLUTION = 1e-3
 # Rounded scores are a staircase if they span more steps than this, and this share repeat the last.
-_STAIRCASE_STEPS = 2.5
+_STAIRCASE_STEPS = 1.5
 _STAIRCASE_TIES = 0.25
 # Fitting hides some slow noise from the residuals, as much as this many parameters would (the
 # restricted likelihood's correction).
@@ -24,7 +24,7 @@ _ABSORBED = 3.0
 # does, and the more so the longer each level lasts.
 _EXCESS_PER_PIECE = 3.6
 # On a curve that stands far clear of its noise, a spare piece has a real slope to bend, so all its
-# parameters can chase noise. That is worth this much for each tenfold rise in signal, up to a limit.
+# parameters can chase noise. That is worth this much for each tenfold signal, up to a limit.
 _USUAL_SIGNAL = 300.0  # in σ²
 _FREEDOM_PER_DECADE = 0.75
 MOST_FREEDOM = 2.0
@@ -126,7 +126,7 @@ def _least_error(scores: Array, residuals: Array) -> float:
     """The squared error that counts as none, given the residuals of one piece.
 
     With few values it is the rounding error of one score. Rounding also turns a smooth curve with
-    little noise into a staircase, so one that stays within half a step of it has nothing to explain.
+    little noise into a staircase, so an error within half a step leaves nothing to explain.
     """
     step, ties, error, lowest, highest = np.inf, 0, residuals[0] ** 2, scores[0], scores[0]
     for at in range(1, len(scores)):
@@ -144,7 +144,7 @@ def _least_error(scores: Array, residuals: Array) -> float:
 
 @helper
 def _prefer_line(scores: Array, times: Array, residuals: Array) -> None:
-    """Take a straight line's residuals if smaller: it is smooth, yet just past the models' bounds."""
+    """Take a line's residuals if smaller: it is smooth, yet just past the models' bounds."""
     middle = product = spread = error = 0.0
     for at in range(len(times)):
         middle += times[at] / len(times)
