@@ -62,6 +62,31 @@ class Study:
         """The kept scores, on the scale they are fitted on."""
         return self.kept.series()
 
+    @cached_property
+    def _raw_lines(self) -> dict[str, tuple[float, float]]:
+        """The raw value's intercept and slope on the score, in tasks fitted as standardized."""
+        methods = self.kept.table.provenance.facts.get("normalized", {}).get("methods", {})
+        fitted = [task for task, scale in self.kept.scales.items() if scale == "normalized"]
+        lines = {}
+        if tasks := [task for task in fitted if methods[task] == "standardized"]:
+            raw = self.kept.column("raw")
+            for task in tasks:
+                rows = self.curves.rows(self.curves.tasks[task])
+                if len(scores := self.series.values[rows]) and np.ptp(scores):
+                    ends = [scores.argmin(), scores.argmax()]
+                    slope, intercept = np.polyfit(scores[ends], raw[rows][ends], 1)
+                    lines[task] = intercept, slope
+        return lines
+
+    def for_drawing(self, task: str) -> tuple[str, float, float]:
+        """The scale to draw a task on, with its intercept and slope on the fitted one.
+
+        Standardizing is linear, so accuracy or levels can be shown in their own units.
+        """
+        if task in self._raw_lines:
+            return "raw", *self._raw_lines[task]
+        return self.kept.scales[task], 0.0, 1.0
+
     @property
     def timed(self) -> bool:
         """Whether any score has a timestamp."""

@@ -104,6 +104,11 @@ def test_repeating_a_person_does_not_narrow_an_interval(share):
     assert _of(values, share, np.zeros(20)).low is None
 
 
+def test_a_share_from_two_people_has_a_wide_interval():
+    found = _of(np.arange(20) % 10 < 8, True, np.arange(20) // 10)
+    assert found[1:] == pytest.approx(proportion_confint(1.6, 2, method="wilson"))
+
+
 def test_density_follows_the_truth_and_ignores_a_wild_value():
     sample = np.append(np.random.default_rng(4).normal(size=20_000), 1e80)
     grid, (height,) = density([sample])

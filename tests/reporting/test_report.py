@@ -13,6 +13,8 @@ import lcfit
 from lcfit.reporting import lookup
 from lcfit.reporting.report import report_is_current
 from lcfit.reporting.wording import p_value, percent
+from lcfit.stages.findings.traces import traces
+from lcfit.stages.study import Study
 from tests.studies import QUICK, analyse, as_scores, noisy, stepped
 
 OLD, NEW = stepped()
@@ -144,6 +146,43 @@ def test_thin_studies_get_a_report_with_reasons(tmp_path, curves, lines):
     text = text_of(lcfit.report(list(analyse(as_scores(curves)).values()), tmp_path / "r.html"))
     assert [line for line in lines if line not in text] == []
     assert ">nan" not in text
+
+
+def test_interleaved_numbered_tasks_are_worded_plainly(tmp_path):
+    trials = np.tile(np.arange(150) * 3 + 1, 6)
+    scores = as_scores(noisy([NEW] * 6), trial=trials, size=["8"] * 3 + ["12"] * 3)
+    tables = analyse(scores, {"input.task": "size", "transitions.control_curves": 0})
+    text = text_of(lcfit.report([tables["pieces"], tables["transitions"]], tmp_path / "r.html"))
+    assert "a median of 75 scores" in text
+    assert "Of 6 transitions in 6 learners" in text
+    assert text.index(">size 8<") < text.index(">size 12<")
+
+
+def test_few_valued_scores_are_drawn_in_their_own_units():
+    errors = 1.0 * (np.random.default_rng(0).random((2, 60)) < np.linspace(0.6, 0.1, 60))
+    tables = analyse(as_scores(errors), {"fit.scale": "normalized", "input.better": "lower"})
+    study = Study(tables["clean"], tables["pieces"], lcfit.Settings(fit={"scale": "normalized"}))
+    for trace, own in zip(traces(study, np.arange(2)), errors, strict=True):
+        assert trace.scale == "raw"
+        assert trace.value == pytest.approx(own)
+        assert trace.pieces[0][1].mean() == pytest.approx(own.mean())
+
+
+def test_the_look_up_unpacks_what_was_fitted(tmp_path, browser):
+    trials = np.arange(1, 151) + 200 * (np.arange(150) >= 40)
+    settings = {"transitions.control_curves": 0, "fit.time": "count"}
+    tables = analyse(as_scores(noisy([NEW]), trial=trials), settings)
+    page = browser.new_page()
+    page.goto(lcfit.report([tables["clean"], tables["pieces"]], tmp_path / "r.html").as_uri())
+    curve = page.evaluate("unpack(learners.get('p000')[0][2])")
+    assert curve["trials"] == trials.tolist()
+    for levels, truth, noise in [
+        (curve["levels"], noisy([NEW])[0], 0),
+        (curve["pieces"], NEW, 0.1),
+    ]:
+        drawn = curve["low"] + curve["step"] * np.hstack(levels)
+        assert drawn == pytest.approx(truth, abs=curve["step"] + noise)
+    assert page.locator(".piece").first.get_attribute("d").count("M") == 2  # broken at the gap
 
 
 def test_raw_files_are_reported_without_cleaning(tmp_path, lcfit_command):

@@ -202,6 +202,14 @@ def test_noise_shows_neither_a_form_nor_safety():
     assert row(averages, "linearity")["safe_to_average"] is None
 
 
+def test_a_share_that_only_wavers_reverses_and_settles_nothing():
+    rng = np.random.default_rng(0)
+    curves = [practice_study(rng, 15, 60, size=0.05, shape=s) for s in ("exponential", "power")]
+    summary = rows(average(np.vstack(curves)[:-3]), "summary", curves=27)
+    assert {found["favours"] for found in summary} == {"exponential", "power"}
+    assert not any(found["reverses"] or found["clear"] for found in summary)
+
+
 def test_very_uneven_trials_need_a_choice_of_time():
     trials = np.array([1, 2, 3, 5, 10, 20, 50, 100, 200, 500])
     curves = [1 + gain * trials**-0.4 for gain in (1, 2, 3)]

@@ -80,16 +80,15 @@ def _groups_finding(gaps: list[Row], names: dict[str, str]) -> str:
             f"No difference between the groups is clear: all {len(tested)} of the main 95% "
             "intervals on their differences include zero."
         )
-    lines = [
-        f"{names[row['measure']]}: "
-        + " against ".join(
-            f"{worded(row['measure'])(own['value'])} in {own['group']}" for own in row["pair"]
-        )
-        + "."
-        for row in clear[:_MOST_WORDED]
-    ]
-    lead = f"The groups differ in {len(clear)} of {counted(len(tested), 'comparison')}."
-    return " ".join([lead, *lines])
+    lead = f"The groups differ in {len(clear)} of {counted(len(tested), 'comparison')}, including"
+    if any(row["measure"] == "share_split" for row in clear):  # the count would say it again
+        clear = [row for row in clear if row["measure"] != "transitions"]
+
+    def contrast(row: Row) -> str:
+        sides = (f"{worded(row['measure'])(own['value'])} in {own['group']}" for own in row["pair"])
+        return f"{names[row['measure']].lower()} ({', '.join(sides)})"
+
+    return f"{lead} {listed(map(contrast, clear[:_MOST_WORDED]))}."
 
 
 def _draw_groups(view: View, measures: list[str]) -> Figure:

@@ -98,13 +98,14 @@ def _progress(view: View, section: Section) -> None:
 def _draw_means(view: View) -> Figure:
     tasks = [task for task in view.shown_tasks if len(view.columns("mean_curves", task=task)["t"])]
     figure, grid = style.panels(max(len(tasks), 1), height=2.8)
-    scales = view.inputs.study.kept.scales
     for axes, task in zip(grid, tasks, strict=False):
         rising = True
+        scale, intercept, slope = view.inputs.study.for_drawing(task)
         for name, colour, where in list(view.lines(True)) or [("", style.PALETTE[0], {})]:
             mean = view.columns("mean_curves", task=task, **where)
             if not len(mean["t"]):
                 continue
+            mean |= {column: intercept + slope * mean[column] for column in ("value", "fitted")}
             dense = len(mean["t"]) > MOST_VECTOR_POINTS
             dots, ink = (mean["t"], mean["value"], "."), colour if name else "#666666"
             size = 6 if len(mean["t"]) <= _FEW_DOTS else 3.5
@@ -121,7 +122,7 @@ def _draw_means(view: View) -> Figure:
         axes.set(
             title=view.title(task),
             xlabel="Trial" if view.settings.fit.time == "trial" else "Scores completed",
-            ylabel=f"Mean {scales[task]} score",
+            ylabel=f"Mean {scale} score",
         )
     return figure
 

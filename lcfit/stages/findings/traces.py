@@ -67,7 +67,8 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
     firsts = offsets_of(counts)
     places = np.searchsorted(ordered, curve).tolist()
     for at, ids in zip(places, study.curves.keys.take(curve).to_pylist(), strict=True):
-        own, scale = slice(offsets[at], offsets[at + 1]), scales[ids["task"]]
+        own = slice(offsets[at], offsets[at + 1])
+        scale, intercept, slope = study.for_drawing(ids["task"])
         used, edges = trial[own][kept[own]], starts[firsts[at] : firsts[at + 1] + 1]
         limits, p_value = bounds[firsts[at] + 1 : firsts[at + 1]], p_values[ordered[at]]
         span = float(trial[own][-1] - trial[own][0])
@@ -76,11 +77,11 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
             **ids,
             scale=scale,
             trial=trial[own],
-            value=values[scale][own],
+            value=intercept + slope * values[scales[ids["task"]]][own],
             kept=kept[own],
             outlier=outlier[own],
             pieces=[
-                (used[start - edges[0] : stop - edges[0]], fitted[start:stop])
+                (used[start - edges[0] : stop - edges[0]], intercept + slope * fitted[start:stop])
                 for start, stop in pairwise(edges)
             ],
             intervals=used[limits.astype(int)],
