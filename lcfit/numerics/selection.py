@@ -16,7 +16,7 @@ class Choice(NamedTuple):
     """What was decided for some curves."""
 
     pieces: Array  # PIECE records of the criterion in use
-    bounds: Array  # [piece, 2]: the 95% interval of each `start`
+    bounds: Array  # [piece, 2]: the 95% interval of each `start`; no rows if not asked for
     counts: dict[str, Array]  # [curve], by criterion
     p_values: Array  # [curve]
     log_weights: dict[str, Array]  # [fit], in order of curve and number of pieces; by criterion
@@ -28,6 +28,7 @@ def choose(
     variance: Array,
     noise: list[LearnedNoise],
     settings: Select,
+    intervals: bool,
 ) -> Choice:
     """Every curve must have a fit. `variance` is each one's σ²; see `calibrated` for the rest."""
     series, model = candidates.series, candidates.model
@@ -42,7 +43,9 @@ def choose(
         pieces = merged(series, strict, model)
     else:
         pieces = candidates.chosen(counts[settings.criterion])
-    bounds = start_intervals(series, pieces, model, candidates.min_window, verdict.inflation)
+    bounds = np.empty((0, 2), np.int32)
+    if intervals:
+        bounds = start_intervals(series, pieces, model, candidates.min_window, verdict.inflation)
     exists = np.arange(candidates.width) < candidates.most[:, None]
     by_fit = {name: logs[exists] for name, logs in weights.items()}
     return Choice(pieces, bounds, counts, verdict.p_values, by_fit)

@@ -88,6 +88,7 @@ class Selection:
     kept: Kept
     fits: Array
     workers: Workers
+    intervals: bool = True  # they take a third of the time
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -173,6 +174,7 @@ class Selection:
             self.sigmas[task] ** 2,
             [noise.take(task) for noise in self.learned],
             self.kept.settings.select,
+            self.intervals,
         )
         choice.pieces["curve"] = curves[choice.pieces["curve"]]
         return choice
