@@ -14,6 +14,7 @@ from lcfit.numerics.ragged import Ragged
 from lcfit.numerics.search import search
 
 WINDOW, PIECES = 50, 10
+POWER, DELAY = (math.log(0.001), math.log(20)), (math.log(1.001), math.log(10_001))
 
 
 def _curves(count):
@@ -56,7 +57,7 @@ def _warm_newton(scores):
     best = np.full((PIECES + 1, length + 1), np.inf)
     best[0, 0] = 0
     for start in range(length - WINDOW + 1):
-        power, delay = math.log(0.5), 0.0
+        power, delay = math.log(0.5), math.log(5)
         for stop in range(start + WINDOW, length + 1):
             if not (0 < start < WINDOW or length - WINDOW < stop < length):
                 error, power, delay = _newton(scores[start:stop], power, delay)
@@ -66,50 +67,47 @@ def _warm_newton(scores):
     return best[1:, length]
 
 
-@numba.njit
+@numba.njit(error_model="numpy")
 def _newton(scores, power, delay):
-    """Damped Gauss-Newton in log(-c) and log(d), with u and a solved at each step."""
+    """Gauss-Newton in log(-c) and log(1 + d), with u and a solved at each step."""
     error, pull, gram = _project(scores, power, delay)
-    damping = 1e-3
-    for _ in range(30):
-        first, second = gram[0] * (1 + damping) + 1e-9, gram[2] * (1 + damping) + 1e-9
-        size = first * second - gram[1] ** 2
-        new_power = power + (second * pull[0] - gram[1] * pull[1]) / size
-        new_delay = delay + (first * pull[1] - gram[1] * pull[0]) / size
-        new_power = min(max(new_power, math.log(0.001)), math.log(20))
-        new_delay = min(max(new_delay, math.log(0.001)), math.log(10_000))
-        new_error, new_pull, new_gram = _project(scores, new_power, new_delay)
-        settled = abs(error - new_error) < 1e-4 * error
-        if new_error < error:
-            power, delay, error, pull, gram = new_power, new_delay, new_error, new_pull, new_gram
-            damping /= 10
-        else:
-            damping *= 100
-        if settled:
-            break
+    for _ in range(20):
+        free1 = power < POWER[1] if pull[0] > 0 else power > POWER[0]
+        free2 = delay < DELAY[1] if pull[1] > 0 else delay > DELAY[0]
+        first, both, second = gram[0] * 1.0001, gram[1] * (free1 and free2), gram[2] * 1.0001
+        step1 = free1 * (second * pull[0] - both * pull[1]) / (first * second - both**2)
+        step2 = free2 * (first * pull[1] - both * pull[0]) / (first * second - both**2)
+        share = min(1, 1 / max(abs(step1), abs(step2)))
+        while True:
+            if not share * (step1 * pull[0] + step2 * pull[1]) > 0.05 * error / len(scores):
+                return error, power, delay
+            new_power = min(max(power + share * step1, POWER[0]), POWER[1])
+            new_delay = min(max(delay + share * step2, DELAY[0]), DELAY[1])
+            tried = _project(scores, new_power, new_delay)
+            if tried[0] < error:
+                break
+            share /= 4
+        power, delay, (error, pull, gram) = new_power, new_delay, tried
     return error, power, delay
 
 
 @numba.njit(error_model="numpy")
 def _project(scores, power, delay):
     """The squared error under one shape, with the normal equations for a step."""
-    c, d = -math.exp(power), math.exp(delay)
-    totals, sums = np.zeros(4), np.zeros((4, 4))
+    c, pace = -math.exp(power), math.exp(-delay)
+    sums = np.zeros((5, 5))
     for at in range(len(scores)):
-        logarithm = math.log((at + 1 + d) / (1 + d))
+        logarithm = math.log(1 + at * pace)
         shape = math.exp(c * logarithm)
-        terms = (
-            scores[at],
-            shape,
-            shape * c * logarithm,
-            shape * c * d * (1 / (at + 1 + d) - 1 / (1 + d)),
-        )
-        for one in range(4):
-            totals[one] += terms[one]
-            for other in range(4):
+        by_delay = -shape * c * at * pace / (1 + at * pace)
+        terms = 1.0, shape, scores[at], shape * c * logarithm, by_delay
+        for one in range(5):
+            for other in range(one, 5):
                 sums[one, other] += terms[one] * terms[other]
-    sums -= np.outer(totals, totals) / len(scores)
-    height = sums[0, 1] / sums[1, 1]
-    sums -= np.outer(sums[1], sums[1]) / sums[1, 1]
-    gram = height**2 * sums[2, 2], height**2 * sums[2, 3], height**2 * sums[3, 3]
-    return sums[0, 0], (height * sums[0, 2], height * sums[0, 3]), gram
+    for known in range(2):  # regress out the constant, then the shape
+        for one in range(known + 1, 5):
+            for other in range(one, 5):
+                sums[one, other] -= sums[known, one] * sums[known, other] / sums[known, known]
+    height = sums[1, 2] / sums[1, 1]
+    gram = height**2 * sums[3, 3], height**2 * sums[3, 4], height**2 * sums[4, 4]
+    return sums[2, 2], (height * sums[2, 3], height * sums[2, 4]), gram
