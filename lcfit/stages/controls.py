@@ -130,4 +130,4 @@ def refit(study: Study, sample: Sample, series: Ragged, workers: Workers) -> Arr
     scores = read_scores(pa.table(data), settings)
     kept = Kept(scores, settings)
     fits = search_curves(kept.series(), settings, workers, "control")
-    return Selection(kept, fits, workers.local()).choice.pieces
+    return Selection(kept, fits, workers.local(), intervals=False).choice.pieces
