@@ -1,6 +1,7 @@
 """A column's cells as timestamps."""
 
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -16,7 +17,6 @@ from lcfit.tables.reading.cells import (
     is_numeric,
     labels,
     mask,
-    number_in,
     numbers,
     trimmed,
 )
@@ -25,10 +25,11 @@ TIME = pa.timestamp("us")
 
 _MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3, "days": 86_400e6}
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-# Numbers are taken as time since 1970 in whichever unit puts them all between 1980 and 2100.
+# Numbers are taken as time since 1970 in whichever unit puts each between 1980 and 2100.
 _LIKELY_MICROSECONDS = (3.15e14, 4.11e15)
 _MAX_MICROSECONDS = 2.5e17  # the year 9999
 _MONTHS = 12
+_NUMBER = r"^[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?$"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/. ]+(?P<second>\d\d?)[-/.]"
 _CLOCK = (
     r"(?s)^(?P<before>[^:+]*)"
@@ -49,14 +50,19 @@ def timestamps(column: Column, needed: Array, flags: Input) -> Array | None:
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         return values.cast(TIME, safe=False).to_numpy()
     if is_numeric(values.type):
-        return _from_numbers(column, needed, flags)
+        times = _from_numbers(column, needed, flags)
+        return None if np.isnat(times[needed]).all() else times
     text = pa.chunked_array(map(_written, column.text().chunks), pa.string())
     present = mask(text.is_valid())
     if not (present & needed).any():
         return None
-    if number_in(text[int((present & needed).argmax())].as_py()) is not None:
+    counted = mask(pc.match_substring_regex(text, _NUMBER))
+    if not (present & ~counted).any():
         return _from_numbers(column, needed, flags)
-    times = _from_text(text, column, flags)
+    times = _from_text(pc.if_else(counted, None, text) if counted.any() else text, column, flags)
+    if (counted & needed).any():  # files from different programs, read together
+        only_numbers = replace(column, values=pc.if_else(counted, text, None))
+        times = np.where(counted, _from_numbers(only_numbers, needed, flags), times)
     column.check(
         np.isnat(times) & present & needed,
         "is not a date, or not in the order of the others (--date-order). Write it as "
@@ -72,30 +78,29 @@ def _written(text: pa.Array) -> pa.Array:
     return pc.if_else(absent, None, text) if absent.true_count else text
 
 
-def _from_numbers(column: Column, needed: Array, flags: Input) -> Array | None:
+def _from_numbers(column: Column, needed: Array, flags: Input) -> Array:
     values, unreadable = numbers(column, needed, flags.decimal)
-    column.check(unreadable & needed, f"is not a number like the others. Correct it, {_OR_IGNORE}")
+    column.check(unreadable & needed, f"is not a finite number. Correct it, {_OR_IGNORE}")
     present = ~np.isnan(values) & needed
-    if not present.any():
-        return None
-    unit: str | None = flags.time_unit
+    unit = flags.time_unit
     if unit is None:
         low, high = _LIKELY_MICROSECONDS
-        first = values[present.argmax()]
-        unit = next((u for u in ("ms", "us", "ns") if low < first * _MICROSECONDS[u] < high), "s")
-        likely = (values > low / _MICROSECONDS[unit]) & (values < high / _MICROSECONDS[unit])
+        written, values = values, np.full(len(values), np.nan)
+        for scale in (_MICROSECONDS[name] for name in ("s", "ms", "us", "ns")):
+            likely = (written > low / scale) & (written < high / scale)
+            np.multiply(written, scale, out=values, where=likely)
         column.check(
-            present & ~likely,
+            present & np.isnan(values),
             "is not a recent time in seconds or milliseconds since 1970. Give its unit with "
             f"--time-unit (s, ms, or days for spreadsheet dates), {_OR_IGNORE}",
         )
-    if unit == "days":  # a day's fraction is good to about a microsecond, so round that away
+    elif unit == "days":  # a day's fraction is good to about a microsecond, so round that away
         values = np.round((values - _SPREADSHEET_DAYS_TO_1970) * _MICROSECONDS[unit], -3)
     else:
-        values = np.round(values * _MICROSECONDS[unit])
+        values = values * _MICROSECONDS[unit]
     possible = np.abs(values) < _MAX_MICROSECONDS
     column.check(present & ~possible, f"is no date in {unit}. Change --time-unit, {_OR_IGNORE}")
-    return np.where(possible, values, np.nan).astype("datetime64[us]")
+    return np.where(possible, values, np.nan).round().astype("datetime64[us]")
 
 
 def _from_text(text: pa.ChunkedArray, column: Column, flags: Input) -> Array:
