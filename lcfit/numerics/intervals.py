@@ -8,7 +8,7 @@ from lcfit.numerics.bank import Bank, scan_row
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import Model
 from lcfit.numerics.ragged import Array, Ragged
-from lcfit.numerics.windows import banks_for, kernel_arrays, standardize
+from lcfit.numerics.windows import banks_for, fit_windows, kernel_arrays, standardize
 
 # A position is plausible if moving the transition there costs less than so many σ². χ²'s 3.84 is
 # right only for a transition that stands far clear of the noise; a faint one is drawn to wherever
@@ -36,10 +36,11 @@ def start_intervals(
     noise[later] = inflation[curve] * (old["sse"] + new["sse"]) / spare
     values, times = kernel_arrays(series)
     stretches = series.offsets[curve], series.lengths[curve], np.full(len(later), min_window)
+    recheck = np.zeros(len(pieces))
     for bank, chosen in banks_for(series, model, *stretches):
-        _widen(
-            bank, values, times, series.offsets, pieces, later[chosen], min_window, noise, bounds
-        )
+        arrays = values, times, series.offsets, pieces, later[chosen]
+        _widen(bank, *arrays, min_window, noise, bounds, recheck)
+    _widen_exactly(series, pieces, model, min_window, recheck, bounds)
     # An interval that its neighbour stopped goes on as far as that neighbour can give way.
     pairs = later[old["piece"] > 1]
     left = pairs[bounds[pairs, 0] == pieces["start"][pairs - 1] + min_window]
@@ -47,6 +48,24 @@ def start_intervals(
     bounds[left, 0] = bounds[left - 1, 0] + min_window
     bounds[right - 1, 1] = bounds[right, 1] - min_window
     return bounds
+
+
+def _widen_exactly(
+    series: Ragged, pieces: Array, model: Model, min_window: int, allowance: Array, bounds: Array
+) -> None:
+    """Go on outward by exact fits, for the pieces with an `allowance` of squared error."""
+    for side, step in enumerate((-1, 1)):
+        moving = np.flatnonzero(allowance)
+        while len(moving):
+            old, new, end = pieces[moving - 1], pieces[moving], bounds[moving, side]
+            split = end + step * (1 + np.abs(end - new["start"]) // _STRIDE_GROWTH)
+            split = split.clip(old["start"] + min_window, new["stop"] - min_window)
+            head = fit_windows(series, model, new["curve"], old["start"], split)
+            tail = fit_windows(series, model, new["curve"], split, new["stop"])
+            excess = head["sse"] + tail["sse"] - old["sse"] - new["sse"]
+            plausible = (split != end) & (excess < allowance[moving])
+            moving = moving[plausible]
+            bounds[moving, side] = split[plausible]
 
 
 @kernel
@@ -60,7 +79,9 @@ def _widen(
     min_window: int,
     noise: Array,
     bounds: Array,
+    recheck: Array,
 ) -> None:
+    """Widen `bounds` by the bank. Where it is too coarse, put the allowance in `recheck`."""
     for index in later:
         first = pieces[index - 1].start
         length, fitted = pieces[index].stop - first, pieces[index].start - first
@@ -71,6 +92,8 @@ def _widen(
         least = heads[fitted - 2] + _tail_error(bank, scores, clock, fitted)
         allowance = _allowance(heads[-1] - least, noise[index] / scale**2)
         allowance = max(allowance, _PRECISION * length)
+        if bank.slack[-1] * length > allowance:
+            recheck[index] = allowance * scale**2
         for side in range(2):
             step, split = 2 * side - 1, fitted
             limit = length - min_window if side else min_window

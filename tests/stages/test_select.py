@@ -122,6 +122,14 @@ def test_true_pieces_are_found_and_their_starts_covered():
     assert 0.92 <= calibration.covered(truth, clean, pieces)[0].mean() <= 0.98
 
 
+def test_starts_are_covered_when_noise_is_finer_than_the_shape_bank():
+    settings = {"fit.scale": "raw", "fit.max_pieces": 3}
+    study = simulated({"noise_sigma": 0.01, "length": 250, "pieces": 2}, settings=settings)
+    inside, widths = calibration.covered(*study)
+    assert inside.mean() >= 0.92
+    assert np.median(widths) <= 3
+
+
 def test_a_lone_learners_pieces_are_found():
     truth, _, pieces = simulated({"alone": True}, curves=200)
     assert np.mean(counts(pieces)[counts(truth) > 1] == 1) <= 0.25
