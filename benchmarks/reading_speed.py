@@ -20,6 +20,7 @@ CASES = {
     "one-curve": (1, 1, 500, "long"),
     "many-files": (1000, 1, 500, "long"),
     "long": (1, 24_000, 500, "long"),
+    "dated": (1, 24_000, 500, "long"),
     "wide": (1, 25_280, 500, "rows"),
     "short-curves": (1, 200_000, 30, "long"),
 }
@@ -39,6 +40,9 @@ def make(folder, files, curves, length, layout):
             columns = {f"t{number}": scores[:, number - 1] for number in trial}
         else:
             columns = {"trial": np.tile(trial, curves), "score": scores.ravel()}
+        if folder.name == "dated":
+            seconds = rng.integers(1, 9999, scores.shape).cumsum(axis=1).ravel()
+            columns["timestamp"] = np.datetime64("2020-01-01T00:00:00") + seconds
         if curves > 1:
             people = pa.array([f"p{person}" for person in range(curves)])
             repeats = length if layout == "long" else 1

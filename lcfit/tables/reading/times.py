@@ -18,7 +18,6 @@ from lcfit.tables.reading.cells import (
     labels,
     mask,
     numbers,
-    trimmed,
 )
 
 TIME = pa.timestamp("us")
@@ -29,7 +28,7 @@ _SPREADSHEET_DAYS_TO_1970 = 25_569
 _LIKELY_MICROSECONDS = (3.15e14, 4.11e15)
 _MAX_MICROSECONDS = 2.5e17  # the year 9999
 _MONTHS = 12
-_NUMBER = r"^[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?$"
+_NUMBER = r"^\s*[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?\s*$"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/. ]+(?P<second>\d\d?)[-/.]"
 _CLOCK = (
     r"(?s)^(?P<before>[^:+]*)"
@@ -51,31 +50,19 @@ def timestamps(column: Column, needed: Array, flags: Input) -> Array | None:
         return values.cast(TIME, safe=False).to_numpy()
     if is_numeric(values.type):
         times = _from_numbers(column, needed, flags)
-        return None if np.isnat(times[needed]).all() else times
-    text = pa.chunked_array(map(_written, column.text().chunks), pa.string())
-    present = mask(text.is_valid())
-    if not (present & needed).any():
-        return None
-    counted = mask(pc.match_substring_regex(text, _NUMBER))
-    if not (present & ~counted).any():
-        return _from_numbers(column, needed, flags)
-    times = _from_text(pc.if_else(counted, None, text) if counted.any() else text, column, flags)
-    if (counted & needed).any():  # files from different programs, read together
-        only_numbers = replace(column, values=pc.if_else(counted, text, None))
-        times = np.where(counted, _from_numbers(only_numbers, needed, flags), times)
-    column.check(
-        np.isnat(times) & present & needed,
-        "is not a date, or not in the order of the others (--date-order). Write it as "
-        f"2014-02-25 13:27:01, {_OR_IGNORE}",
-    )
-    return times
-
-
-def _written(text: pa.Array) -> pa.Array:
-    """Trimmed, and null where there is no value."""
-    text = trimmed(text)
-    absent = pc.is_in(pc.ascii_lower(text), pa.array(NO_VALUE))
-    return pc.if_else(absent, None, text) if absent.true_count else text
+    else:
+        text = column.text()
+        counted = mask(pc.match_substring_regex(text, _NUMBER))
+        if not counted.any():
+            times = _from_text(replace(column, values=text), needed, flags)
+        elif np.count_nonzero(counted) + text.null_count == len(text):
+            times = _from_numbers(column, needed, flags)
+        else:  # files from different programs, read together
+            dates = replace(column, values=pc.if_else(counted, None, text))
+            counts = replace(column, values=pc.if_else(counted, text, None))
+            times = _from_text(dates, needed, flags)
+            times[counted] = _from_numbers(counts, needed, flags)[counted]
+    return None if (np.isnat(times) | ~needed).all() else times
 
 
 def _from_numbers(column: Column, needed: Array, flags: Input) -> Array:
@@ -103,20 +90,32 @@ def _from_numbers(column: Column, needed: Array, flags: Input) -> Array:
     return np.where(possible, values, np.nan).round().astype("datetime64[us]")
 
 
-def _from_text(text: pa.ChunkedArray, column: Column, flags: Input) -> Array:
+def _from_text(column: Column, needed: Array, flags: Input) -> Array:
     """dateutil takes 25 µs a date, so it reads each distinct hour once; minutes are then added."""
-    hours, times, row = [], np.empty(len(text), "timedelta64[us]"), 0
-    for chunk in text.chunks:
+    hours, within, row = [], np.empty(len(needed), np.uint32), 0
+    for chunk in column.values.chunks:
         before, minute, second, after = pc.extract_regex(chunk, _CLOCK).flatten()
         o_clock = pc.if_else(pc.equal(minute, ""), "", ":00")
         hours.append(pc.binary_join_element_wise(before, o_clock, after, "").dictionary_encode())
         seconds = 60 * _number(minute) + _number(pc.replace_substring(second, ",", "."))
-        times[row : row + len(chunk)] = np.round(seconds * _MICROSECONDS["s"])
+        within[row : row + len(chunk)] = np.round(seconds * _MICROSECONDS["s"])
         row += len(chunk)
     hour = labels(Column(pa.chunked_array(hours), column.place))
+    del hours
+    pa.default_memory_pool().release_unused()
     day_first = _day_first(hour, column, flags)
-    parsed = [_parse(written, day_first) for written in hour.names.to_pylist()]
-    return np.array(parsed, "datetime64[us]")[hour.codes] + times
+    parsed = np.array(
+        [_parse(text, day_first) for text in hour.names.to_pylist()], "datetime64[us]"
+    )
+    absent = mask(pc.is_in(pc.ascii_lower(hour.names), pa.array(NO_VALUE)))
+    column.check(
+        (np.isnat(parsed) & ~absent)[hour.codes] & needed,
+        "is not a date, or not in the order of the others (--date-order). Write it as "
+        f"2014-02-25 13:27:01, {_OR_IGNORE}",
+    )
+    times = parsed[hour.codes]
+    times += within
+    return times
 
 
 def _day_first(dates: Labels, column: Column, flags: Input) -> bool:
