@@ -2,7 +2,7 @@
 
 python -m benchmarks.validation [CASE...] [--real CURVES.csv]
 
-The cases `real` and `real-noise` need the paper's curves, one in each row of a CSV file.
+The case `real` needs the paper's curves, one in each row of a CSV file.
 """
 
 import argparse
@@ -17,24 +17,22 @@ AS_THEY_ARE = {"normalize.method": "given", "clean.outlier_prior": 0}
 NO_PREDICTIONS = {"validate.predicted_curves": 0}
 CASES = {
     "default": {},
-    "as-they-are": AS_THEY_ARE | {"validate.predicted_curves": 1000},
-    "not-cleaned": NO_PREDICTIONS | {"clean.outlier_prior": 0},
+    "as-they-are": NO_PREDICTIONS | AS_THEY_ARE,
+    # As if each further piece lowered the squared error by a fifth less than the optimum does.
+    "weaker-fits": AS_THEY_ARE | {"select.noise_sigma": (0.096 / 0.8) ** 0.5},
     "drops": NO_PREDICTIONS | {"simulate.jump": -0.5},
-    "autocorrelated": {"simulate.noise": "autocorrelated"},
-    "real": {"simulate.noise_sigma": 0.096**0.5, "validate.predicted_curves": 1000},
-    "real-noise": {"simulate.noise": "residuals", "simulate.pieces": 1},
+    "autocorrelated": {"simulate.noise": "autocorrelated", "simulate.pieces": 1},
+    "real": {"simulate.noise_sigma": 0.096**0.5, "validate.predicted_curves": 500},
 }
 
 
 def run(case, real, workers):
-    if not case.startswith("real"):
+    if case != "real":
         return lcfit.validate(None, CASES[case], workers)
     reading = AS_THEY_ARE | {"input.layout": "rows", "select.criterion": "spaicc"}
     clean = lcfit.clean(lcfit.normalize(real, reading), reading)
     pieces = lcfit.select(clean, lcfit.fit(clean, reading, workers), reading, workers)
-    if case == "real":
-        return lcfit.validate(clean, CASES[case], workers, pieces)
-    return lcfit.validate(None, CASES[case], workers, pieces, clean)
+    return lcfit.validate(clean, CASES[case], workers, pieces)
 
 
 def main():
@@ -43,7 +41,7 @@ def main():
     parser.add_argument("--real", type=Path, help="the paper's curves")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    possible = [case for case in CASES if options.real or not case.startswith("real")]
+    possible = [case for case in CASES if options.real or case != "real"]
     if unknown := set(options.cases) - set(possible):
         parser.error(f"{', '.join(unknown)}: no such case, or it needs --real")
     for case in options.cases or possible:

@@ -40,7 +40,7 @@ def recovery(scores: Table, truth: Table, settings: Settings, workers: Workers) 
     settings = settings.updated(WITH_SPAICC)
     kept = Kept(clean(normalize(scores, settings, workers), settings, workers), settings)
     fits = search_curves(kept.series(), settings, workers, "fit")
-    selection = Selection(kept, fits, workers.local())
+    selection = Selection(kept, fits, workers.local(), intervals=False)
     choice, fitted = selection.choice, selection.fitted
     true_counts, true_starts = truth.curves.lengths, truth.column("start")
     true, trials = true_counts[fitted], kept.column("trial").astype(np.int64)

@@ -50,10 +50,14 @@ def forecasts(scores: Table, settings: Settings, workers: Workers) -> pa.Table:
         so_far = np.minimum(lengths, seen)
         firsts, most = series.offsets[:-1], most_pieces(so_far, model, fit.min_window, width)
         opening = _Opening(study.table, study.settings, position < seen)
-        selection = Selection(opening, prefix_fits(lasts, firsts, so_far, most), Workers(1))
-        fits = [selection.candidates.chosen(np.ones_like(most)), *chosen_pieces(selection).values()]
+        fits = prefix_fits(lasts, firsts, so_far, most)
+        selection = Selection(opening, fits, Workers(1), intervals=False)
+        chosen = [
+            selection.candidates.chosen(np.ones_like(most)),
+            *chosen_pieces(selection).values(),
+        ]
         rows = firsts[lengths > seen]
-        for column, pieces in enumerate(fits):
+        for column, pieces in enumerate(chosen):
             last = pieces[pieces["piece"] == pieces["n_pieces"]][lengths > seen]
             time = clock[rows + seen] - clock[rows + last["start"]] + 1
             predicted[rows + seen, column] = evaluate(last, time)
