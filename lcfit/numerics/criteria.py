@@ -95,7 +95,7 @@ def _strict_pairwise(
                 for at in range(pieces[first + later].start, len(scores)):
                     lead += errors[earlier, at] - errors[later, at]
                 # As in the authors' analysis, a worst point counts even before the later start.
-                for at in worst:
-                    lead -= errors[earlier, at] - errors[later, at]
+                for point in worst:
+                    lead -= errors[earlier, point] - errors[later, point]
                 keep[first + later] &= lead > margins[curve]
     return keep
