@@ -44,7 +44,7 @@ def groups_section(view: View) -> Section:
         "as the independent units, and are not corrected for the number of comparisons.",
     )
     if measures := list(dict.fromkeys(row["measure"] for row in main)):
-        caption = "Each group's main figures, with 95% intervals."
+        caption = "Each group's main figures, with 95% intervals where people's values differ."
         section.figure("groups", caption, partial(_draw_groups, view, measures))
     rows, many = [], len(view.groups) > 2
     for gap in gaps:
@@ -54,6 +54,8 @@ def groups_section(view: View) -> Section:
     sides = ["Groups", "First", "Second"] if many else view.groups
     header = [*view.task_header, "Measure", *sides, "Difference"]
     caption = "Differences between groups (first less second), with 95% intervals."
+    if any(gap["low"] is None for gap in gaps):
+        caption += " A figure has none if it rests on one person, or is the same for all."
     section.table(caption, header, rows, len(header) - 3)
     return section
 
