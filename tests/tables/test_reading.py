@@ -427,6 +427,12 @@ def test_participants(write):
         "Age": [40, 31.5],
         "sex": [None, "f"],
     }
-    for text, message in [("participant,age|a,1|a,2", "differs"), ("id,age|a,1", "'id', 'age'")]:
+    bands = read_participants(write("participant,age,room|a,18-25,1|b,26-40,2|c,41,2b"))
+    assert bands.schema.types == [pa.string()] * 3
+    for text, message in [
+        ("participant,age|a,21|b,about 22|c,23", "row 3, column age: 'about 22'"),
+        ("participant,age|a,1|a,2", "differs"),
+        ("id,age|a,1", "'id', 'age'"),
+    ]:
         with pytest.raises(InputError, match=message):
             read_participants(write(text))

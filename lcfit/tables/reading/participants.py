@@ -15,6 +15,8 @@ from lcfit.tables.reading.formats import open_sheet
 from lcfit.tables.reading.sheet import Cells, Sheet
 from lcfit.tables.reading.sources import checked_file
 
+_QUANTITIES = ("age", "education")
+
 
 def read_participants(path: str | Path, settings: SettingsLike = None) -> pa.Table:
     """A row for each participant, sorted: `participant`, then every other named column.
@@ -22,7 +24,9 @@ def read_participants(path: str | Path, settings: SettingsLike = None) -> pa.Tab
     Ids are in the column that `input.participant` names, or else in `participant`. A column is
     float64 if all its values are numbers, and otherwise string; missing values are null.
     """
-    given = as_settings(settings).input
+    settings = as_settings(settings)
+    given = settings.input
+    regressors = {name.casefold() for name in (*_QUANTITIES, *settings.report.covariates)}
     who = given.participant or "participant"
     # Flags that describe the shape of the score files say nothing about this one.
     flags = Input(
@@ -55,6 +59,8 @@ def read_participants(path: str | Path, settings: SettingsLike = None) -> pa.Tab
         column = _column(sheet, cells, index)
         values = _values(column, named, given.decimal)
         stated = mask(values.is_valid())
+        if sheet.headers[index].casefold() in regressors and values.type == pa.string():
+            _check_not_numbers(column, stated, given.decimal)
         column.check(stated & ~named, "is in a row that names no participant. Fill the id in.")
         source = first.copy()
         source[person[stated]] = np.flatnonzero(stated)
@@ -68,6 +74,13 @@ def read_participants(path: str | Path, settings: SettingsLike = None) -> pa.Tab
 
 def _column(sheet: Sheet, cells: Cells, index: int) -> Column:
     return Column(cells.column(index), lambda row: sheet.place(cells, row, index))
+
+
+def _check_not_numbers(column: Column, stated: Array, decimal: str | None) -> None:
+    """One stray word would make each age a category of its own."""
+    words = np.isnan(numbers(column, np.zeros_like(stated), decimal)[0]) & stated
+    if 2 * np.count_nonzero(words) < np.count_nonzero(stated):
+        column.check(words, "is not a number, as most in its column are. Correct it or blank it.")
 
 
 def _values(column: Column, named: Array, decimal: str | None) -> pa.Array:
