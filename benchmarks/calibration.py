@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 import lcfit
+from benchmarks.common import REAL, heading, row
 
 WORKERS = lcfit.Workers(1)
-REAL = Path(__file__).parents[2] / "shared" / "data" / "donner_hardy_curves.csv"
 ALONE = {"alone": True}
 
 NOISES = {
@@ -77,16 +77,6 @@ def counts(table, column="n_pieces"):
 
 def percent(flags):
     return f"{100 * np.mean(flags):.1f}"
-
-
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def heading(title, *names):
-    print(f"\n{title}\n")
-    row(*names)
-    print("|---" * len(names) + "|")
 
 
 def false_splits(options):
@@ -179,7 +169,7 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
     parser.add_argument("--curves", type=int, default=1000, help="in each case")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--real", type=Path, default=REAL if REAL.exists() else None)
+    parser.add_argument("--real", type=Path, default=REAL)
     parser.add_argument("--noise", default="", help="only the rows with this in their name")
     parser.add_argument("--study", default="", help="only the columns with this in their name")
     options = parser.parse_args()

@@ -6,14 +6,12 @@ from pathlib import Path
 import numpy as np
 
 import lcfit
-from benchmarks.speed.measure import heading, row
+from benchmarks.common import REAL, heading, row
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.noise import pooled_noise
 from lcfit.numerics.ragged import Ragged
 from lcfit.numerics.search import search
 from tests.naive import best_errors
-
-REAL = Path(__file__).parents[2] / "shared" / "data" / "donner_hardy_curves.csv"
 
 
 def compare(name, curves, variance, model="power4"):
@@ -30,7 +28,7 @@ def compare(name, curves, variance, model="power4"):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--curves", type=int, default=20, help="a case; five times as many real")
-    parser.add_argument("--real", type=Path, default=REAL if REAL.exists() else None)
+    parser.add_argument("--real", type=Path, default=REAL)
     options = parser.parse_args()
     heading(
         "Excess squared error in σ². Targets on real curves: mean 0.02, 99th percentile 0.3.",

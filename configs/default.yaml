@@ -117,6 +117,9 @@ average:
 report:
   # Further columns of the participants file to regress on.
   covariates: []
+  # Spacing of the scores that measure noise for variance explained. auto is 2 where clean has
+  # removed scores, which makes neighbours alike; the paper's is 1.
+  noise_lag: auto
   # Format of the figure files beside the page: svg | pdf.
   figure_format: svg
 

@@ -20,3 +20,5 @@ fit:
 select:
   criterion: spaicc
   noise_sigma: auto
+report:
+  noise_lag: 1

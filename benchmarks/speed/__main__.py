@@ -10,9 +10,9 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.speed.measure import apart, command, heading, row
+from benchmarks.common import REAL, heading, row
+from benchmarks.speed.measure import apart, command
 
-REAL = Path(__file__).parents[3] / "shared" / "data" / "donner_hardy_curves.csv"
 CURVES = 25_280  # as in the paper: 500 scores each, in four tasks
 
 # Curves, scores in each, how they are saved, and settings.
@@ -157,7 +157,7 @@ PARTS = "start", "fit", "vectors", "job", "tenfold", "shapes", "others"
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
-    parser.add_argument("--real", type=Path, default=REAL if REAL.exists() else None)
+    parser.add_argument("--real", type=Path, default=REAL)
     parser.add_argument("--shape", default="", help="only the shapes with this in their name")
     options = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"

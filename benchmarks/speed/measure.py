@@ -43,13 +43,3 @@ def apart(name, *arguments):
 def _call(name, *arguments):
     module, function = name.split(".")
     return getattr(import_module(f"{__package__}.{module}"), function)(*arguments)
-
-
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def heading(title, *names):
-    print(f"\n{title}\n")
-    row(*names)
-    print("|---" * len(names) + "|")

@@ -20,5 +20,8 @@ class Report(Section):
 
     covariates: Texts = []
     """Further columns of the participants file to regress on."""
+    noise_lag: Literal["auto", 1, 2] = "auto"
+    """Spacing of the scores that measure noise for variance explained. auto is 2 where clean has
+    removed scores, which makes neighbours alike; the paper's is 1."""
     figure_format: Literal["svg", "pdf"] = "svg"
     """Format of the figure files beside the page: svg | pdf."""

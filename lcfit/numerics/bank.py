@@ -96,7 +96,8 @@ def _choose_shapes(
     missed = np.ones((len(lengths), candidates.shape[1]), np.float32)
     nearest = np.zeros(missed.shape, np.intp)
     own_slack = np.full((most // SHAPE_GROUP, most), _ENOUGH / 2, np.float32)
-    chosen, slack, worst = [], [], 0
+    chosen: list[int] = []
+    slack, worst = [], 0
     while len(chosen) < most and (len(chosen) % SHAPE_GROUP or missed.max() > _ENOUGH):
         distance = 1 - np.einsum("lpc,lp->lc", directions, directions[:, :, worst]) ** 2
         nearest[distance < missed] = len(chosen)

@@ -61,3 +61,9 @@ def learn_shares(likelihoods: Array, sizes: Array) -> Array:
         totals = np.add.reduceat(posterior, starts) + _PRIOR_CURVES * _PRIOR
         shares[filled] = totals / (curves[:, None] + _PRIOR_CURVES)
     return shares
+
+
+def autocorrelation(shares: Array, sizes: Array) -> Array:
+    """Each task's correlation between neighbouring scores, without the prior's part in `shares`."""
+    totals = shares * (sizes[:, None] + _PRIOR_CURVES) - _PRIOR_CURVES * _PRIOR
+    return totals @ AUTOCORRELATION / sizes.clip(min=1)

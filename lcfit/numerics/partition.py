@@ -65,10 +65,10 @@ def bound_partitions(
 @helper
 def cheapest(heads: Array, tails: Array, first: int) -> int:
     """The index, from `first` on, with the least sum of these float32 costs."""
-    best = np.iinfo(np.int64).max
+    best = np.int64(np.iinfo(np.int64).max)
     for at in range(np.uintp(first), np.uintp(len(heads))):
         best = min(best, np.int64(bits(heads[at] + tails[at])) << 32 | np.int64(at))
-    return best & 0xFFFFFFFF
+    return int(best & 0xFFFFFFFF)
 
 
 @helper

@@ -18,7 +18,7 @@ _SCAN_SLACK = 12.0
 @helper
 def lower_bound(total: float, explained: float, slack: float) -> float:
     """The least error that any shape could leave, given what a bank with this slack explains."""
-    return max(total - explained - explained * slack, np.float32(0))
+    return max(total - explained - explained * slack, 0.0)
 
 
 @helper
@@ -65,8 +65,8 @@ def _scan_across_starts(
 ) -> None:
     """Lengthen all the block's windows together, so that the vector lanes are starts."""
     padded = np.zeros(len(scores) + BLOCK + 1, np.float32)
-    for at in range(len(scores)):
-        padded[at] = scores[at]
+    for index in range(len(scores)):
+        padded[index] = scores[index]
     # Two lengths at a time, side by side, which halves the stores.
     increments, sums, largest = aligned(2 * BLOCK), aligned(2 * BLOCK), aligned(2 * BLOCK)
     products, means, totals = aligned(shapes * BLOCK), aligned(BLOCK), np.zeros(BLOCK)
@@ -81,12 +81,12 @@ def _scan_across_starts(
             for shape in range(shapes):
                 reaches[half, shape] = bank.inverse_norms[np.uintp(seen), shape] * reach[shape]
             for start in range(BLOCK):
-                at = np.uintp(half * BLOCK + start)
+                lane = np.uintp(half * BLOCK + start)
                 deviation = padded[np.uintp(seen + start)] - means[start]
                 step = deviation * weight
                 means[start] += deviation * share
                 totals[start] += step * step
-                increments[at], sums[at], largest[at] = step, totals[start], 0
+                increments[lane], sums[lane], largest[lane] = step, totals[start], 0
         long_enough = pair + 2 >= min_window
         for shape in range(0, shapes, 4):
             steps, next_steps = (

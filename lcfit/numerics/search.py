@@ -74,7 +74,7 @@ def _search(
         length = offsets[curve + 1] - offsets[curve]
         scores, times, centre, scale = standardize(values, all_times, offsets[curve], length)
         noise, pieces = noises[curve] / scale**2, all_pieces[rows[curve] : rows[curve + 1]]
-        most = np.int64(pieces[-1].n_pieces)
+        most = int(pieces[-1].n_pieces)
         before, after = bound_partitions(bank, scores, times, min_window, noise, most, meter)
         listed = shortlist(bank, scores, times, min_window, before, after)
         best_partitions(bank, scores, times, listed, min_window, noise, centre, scale, pieces)

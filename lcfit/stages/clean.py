@@ -33,7 +33,7 @@ def clean(
     kept = probabilities <= rules.threshold
     inliers = sums(kept, curves.offsets)
     too_short = inliers < (rules.min_length or 0)
-    lengths = np.where(too_short, 0, inliers).clip(max=rules.max_length)
+    lengths = np.where(too_short, 0, inliers).clip(max=rules.max_length or len(table))
 
     positions = np.empty(len(table), np.int32)
     for batch in batches(curves.lengths, _BATCH_SCORES):

@@ -17,7 +17,7 @@ from lcfit.numerics.candidates import Candidates
 from lcfit.numerics.criteria import WEIGHTED
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.noise import Noise, pooled_noise
-from lcfit.numerics.noise_models import AUTOCORRELATION, MEMORY, learn_shares
+from lcfit.numerics.noise_models import MEMORY, autocorrelation, learn_shares
 from lcfit.numerics.ragged import Array, Ragged, batches, ranges
 from lcfit.numerics.search import most_pieces
 from lcfit.numerics.selection import Choice, choose
@@ -198,7 +198,7 @@ def _noise_table(selection: Selection) -> pa.Table:
             "measured_sigma": np.sqrt([noise.variance for noise in measured]),
             "zero_mean_chi_squared": np.array([noise.chi_squared for noise in measured]),
             "zero_mean_p_value": np.array([noise.p_value for noise in measured]),
-            "autocorrelation": pa.array(learned.shares @ AUTOCORRELATION, mask=learned.curves == 0),
+            "autocorrelation": pa.array(autocorrelation(*learned), mask=learned.curves == 0),
         }
     )
 

@@ -103,6 +103,17 @@ class Study:
         """σ², from the curve's own second differences."""
         return curve_noise(self.series)
 
+    @property
+    def outlier_share(self) -> Array:
+        """The share of the task's scores that `clean` took for outliers."""
+        table = self.kept.table
+        found = table.provenance.facts.get("clean", {}).get("tasks", {})
+        shares = {
+            task: found.get(task, {}).get("outliers", 0) / table.curves.lengths[members].sum()
+            for task, members in table.curves.tasks.items()
+        }
+        return self.curves.by_task(shares)
+
     @cached_property
     def signs(self) -> Array:
         """1 where a higher fitted value is better, else -1."""

@@ -120,6 +120,15 @@ def test_pure_noise_has_no_share_explained():
     assert row["noise_share"] > 0.9
 
 
+def test_what_cleaning_does_to_noise_is_not_taken_for_signal():
+    level = 0.6 * np.log(np.arange(1, 100))
+    tables = analyse(as_scores(noisy([level] * 1000, 1)), {"clean.outlier_prior": 0.05}).values()
+    (ours,) = rows(findings(tables).tables["variance"])
+    (papers,) = rows(findings(tables, report={"noise_lag": 1}).tables["variance"])
+    assert ours["one_piece"] == pytest.approx(1, abs=0.06)
+    assert papers["one_piece"] < 0.8
+
+
 def test_groups_differ_by_what_was_planted():
     levels = np.random.default_rng(1).normal(0, 0.2, 40) + np.repeat([0.5, 0], 20)
     scores = as_scores(noisy([OLD[:60] + level for level in levels]), arm=["a"] * 20 + ["b"] * 20)

@@ -223,3 +223,9 @@ def test_the_papers_curves(real_data):
     shares = np.bincount(counts(pieces, "n_pieces_spaicc"))[1:5] / 5
     assert shares == pytest.approx([18, 31, 29, 14], abs=4)
     assert np.mean(counts(pieces) > 1) >= 0.25
+
+
+def test_a_lone_learners_autocorrelation_is_not_the_priors():
+    scores = np.log(np.arange(1, 1501)) + np.random.default_rng(0).normal(0, 0.3, 1500)
+    (noise,) = rows(lcfit.fit_curve(scores).table.side("noise"))
+    assert noise["autocorrelation"] < 0.05

@@ -7,6 +7,7 @@ from lcfit.reporting.section import Section
 from lcfit.reporting.sections.view import CRITERIA, FORMULAS, MODELS, View
 from lcfit.reporting.wording import listed, number
 from lcfit.stages.controls import NOISE_BLOCK
+from lcfit.stages.findings.models import HARMLESS_REMOVAL
 
 _NORMALIZING = {
     "rank": "rank-normalized within each task, over all learners and trials (van der Waerden)",
@@ -65,13 +66,19 @@ def _cleaning(view: View) -> list[str]:
     if not walks:
         return []
     walk = " to ".join(dict.fromkeys(number(value) for value in (walks[0], walks[-1])))
-    return [
+    sentences = [
         f"A score was removed if its probability of being an outlier exceeded {rules.threshold:g}, "
         f"under a random walk (variance {walk}) mixed with Gaussian outliers (prior "
         f"{rules.outlier_prior:g}, mean {number(rules.outlier_mean)}, variance "
         f"{rules.outlier_variance:g})"
         + (f"; the first {rules.protect_first} were never removed." if rules.protect_first else ".")
     ]
+    if view.settings.report.noise_lag == view.settings.select.noise_sigma == "auto":
+        sentences.append(
+            f"Where over {HARMLESS_REMOVAL:.1%} of a task's scores were removed, variance "
+            "explained subtracts the noise among scores two apart: removal makes neighbours alike."
+        )
+    return sentences
 
 
 def _fitting(view: View) -> list[str]:

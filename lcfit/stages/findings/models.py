@@ -10,6 +10,7 @@ from lcfit.config import as_settings
 from lcfit.config.selecting import Criterion
 from lcfit.numerics.means import arithmetic_mean, best_cut
 from lcfit.numerics.models import evaluate
+from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.tails import chi_squared_log10_p
 from lcfit.numerics.variance import baseline_errors, parameter_count, variance_explained
@@ -24,6 +25,9 @@ _NESTED = {(simple, full) for simple in ("power3", "exponential") for full in ("
 # In n scores of pure noise, variance over σ² has a standard error of √(17/9) / √n. A share of
 # anything less than three of those beyond the noise would be a ratio of two errors.
 _CLEAR_OF_NOISE = 3 * (17 / 9) ** 0.5
+# Cleaning keeps the scores that are like their neighbours, so their second differences understate
+# σ² by about five times the share removed. Scores two apart are free of that.
+HARMLESS_REMOVAL = 0.001
 
 
 def mean_curves(study: Study) -> Iterator[Row]:
@@ -113,7 +117,7 @@ def variance(comparison: Comparison) -> Iterator[Row]:
     study, curve = comparison.study, comparison.curve
     weight = study.to_unit[curve] ** 2
     measured = study.settings.select.noise_sigma == "auto"
-    noises = weight * (study.own_noise[curve] if measured else comparison.noise)
+    noises = weight * (_own_noise(study)[curve] if measured else comparison.noise)
     for ids, rows in study.strata.split(curve):
         lengths = comparison.lengths[rows]
         noise = float(np.average(noises[rows], weights=lengths - 2))
@@ -139,6 +143,13 @@ def variance(comparison: Comparison) -> Iterator[Row]:
             labels = ids | {"model": name, "curves": len(rows)}
             noise_share = min(noise / total, 1.0) if total else None
             yield labels | {"noise_share": noise_share} | shares | {"reason": reason}
+
+
+def _own_noise(study: Study) -> Array:
+    lag = study.settings.report.noise_lag
+    cleaned = study.outlier_share > HARMLESS_REMOVAL if lag == "auto" else lag == 2
+    wide = cleaned & (study.lengths > 4)
+    return np.where(wide, curve_noise(study.series, 2), study.own_noise)
 
 
 def likelihood_tests(comparison: Comparison) -> Iterator[Row]:
