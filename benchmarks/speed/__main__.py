@@ -4,10 +4,11 @@ All parts take about 20 minutes, 8 GB of memory and 12 GB of temporary files. Ru
 """
 
 import argparse
+import math
 import os
 import shutil
 import tempfile
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from benchmarks.common import REAL, heading, row
@@ -46,8 +47,18 @@ class Bench:
     def __init__(self, folder, real, only):
         self.folder, self.real, self.only = folder, real, only
         self.small = self.study("small", 40, 200, "csv")
-        self.ruptures = apart("rivals.ruptures_seconds")
-        print(f"ruptures takes {self.ruptures:.2f} s a curve here: call that R.")
+        self.ruptures = math.inf
+
+    def quickest(self, *measures):
+        """The best of three turns at each, with ruptures timed before every turn.
+
+        A shared machine's speed drifts, so every figure is a best time, the rival's included.
+        """
+        turns = []
+        for _ in range(3):
+            self.ruptures = min(self.ruptures, apart("rivals.ruptures_seconds"))
+            turns.append([measure() for measure in measures])
+        return [min(costs) for costs in zip(*turns, strict=True)]
 
     def study(self, name, *shape):
         return apart("studies.simulated", self.folder / name, *shape)
@@ -63,7 +74,7 @@ class Bench:
 
     @cached_property
     def whole_job(self):
-        return self.run(self.paper)
+        return self.quickest(partial(self.run, self.paper))[0]
 
     def start(self):
         heading("Starting", "Measure", "Seconds", "In R", "Target")
@@ -93,7 +104,8 @@ class Bench:
             sources["The paper's, repeated"] = real
         for name, files in sources.items():
             fit = "fit", *files, "-o", self.folder / "fits.parquet", "-q", "-j"
-            one, two = (command(*fit, jobs, repeats=2).seconds / CURVES for jobs in (1, 2))
+            costs = self.quickest(partial(command, *fit, 1), partial(command, *fit, 2))
+            one, two = (cost.seconds / CURVES for cost in costs)
             row(name, f"{one * 1000:.3f}", f"{self.ruptures / one:,.0f}", f"{one / two:.2f}")
         seconds, excess = apart("rivals.papers_method")
         name = f"The paper's method in numba ({excess:.2f}σ² worse on average)"
@@ -165,8 +177,11 @@ def main():
         bench = Bench(Path(folder), options.real, options.shape)
         if options.parts and options.parts[0] != "start":
             bench.run(bench.small)  # so that nothing timed has to compile
+        bench.quickest()
+        print("R is ruptures' time for one curve of 500 scores: its best so far in this run.")
         for part in options.parts or PARTS:
             getattr(bench, part)()
+            print(f"\nR = {bench.ruptures:.2f} s.")
 
 
 if __name__ == "__main__":

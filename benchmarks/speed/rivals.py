@@ -1,7 +1,6 @@
 """What the search is compared with: ruptures, and the paper's method compiled with numba."""
 
 import math
-import statistics
 import time
 
 import numba
@@ -28,7 +27,7 @@ def _seconds(function, *arguments):
 
 
 def ruptures_seconds():
-    """The median time of its exact search for 1 to 9 breaks in a curve of 500 scores.
+    """The least time of its exact search for 1 to 9 breaks in a curve of 500 scores.
 
     Its pieces are linear in log t, which is an easier problem than ours.
     """
@@ -38,15 +37,15 @@ def ruptures_seconds():
         fitted = ruptures.Dynp(model="linear", min_size=WINDOW, jump=1).fit(columns)
         return [fitted.predict(breaks) for breaks in range(1, PIECES)]
 
-    return statistics.median(_seconds(exact, scores) for scores in _curves(7))
+    return min(_seconds(exact, scores) for scores in _curves(4))
 
 
 def papers_method():
-    """Its median time a curve, and its mean excess error over our search, in σ²."""
+    """Its least time a curve, and its mean excess error over our search, in σ²."""
     curves = _curves(12)
     ours = search(Ragged.of(list(curves)), MODELS["power4"], WINDOW, PIECES)["sse"].sum()
     theirs = sum(_warm_newton(scores).sum() for scores in curves)
-    seconds = statistics.median(_seconds(_warm_newton, scores) for scores in curves)
+    seconds = min(_seconds(_warm_newton, scores) for scores in curves)
     return seconds, (theirs - ours) / (len(curves) * PIECES) / 0.096
 
 
