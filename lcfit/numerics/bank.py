@@ -25,7 +25,8 @@ SHAPE_GROUP = 8
 """Banks, and the leading parts of them that scans use, are multiples of this."""
 
 _MOST_SHAPES = 128  # a power of two: a shape's number rides in a float's last bits
-_MOST_UNEVEN_SHAPES = 48  # these are tabulated anew for every start
+_MOST_UNEVEN_SHAPES = 64  # these are tabulated anew for every start
+_MOST_KNOWN_TIMES = 4096
 _UNEVEN_MARGIN = 5  # slack is measured on even time; gaps have taken up to 4 times as much
 _ENOUGH = 1e-4  # stop adding shapes once none can miss more of a window's signal than this
 _GRID_POINTS = {1: 600, 2: 48}  # candidates along each nonlinear parameter, by their number
@@ -47,7 +48,8 @@ class Bank(NamedTuple):
     increments: Array  # (scores, shapes), float32
     inverse_norms: Array  # (scores, shapes), float32: 1 / sqrt(centred sum of squares so far)
     weights: Array  # (scores,): 1 / sqrt(i (i + 1))
-    even: bool
+    known: Array  # (times, shapes): each shape less 1 at whole t, which spares uneven time an exp
+    even: bool = True
 
 
 def even_bank(model: Model, shortest: int, longest: int) -> Bank:
@@ -57,9 +59,7 @@ def even_bank(model: Model, shortest: int, longest: int) -> Bank:
 
 def uneven_bank(model: Model, shortest: float, longest: float, scores: int) -> Bank:
     """For windows that span these times and hold up to `scores`. It serves one thread."""
-    limits = _round_outward(shortest, longest)
-    shapes, slack, reach = _choose_shapes(model, *limits, _MOST_UNEVEN_SHAPES)
-    return _blank_bank(model, shapes, slack * _UNEVEN_MARGIN, reach, scores, even=False)
+    return _with_tables(_uneven_bank(model, *_round_outward(shortest, longest)), scores)
 
 
 def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
@@ -69,26 +69,28 @@ def _round_outward(shortest: float, longest: float) -> tuple[int, int]:
 
 @lru_cache(maxsize=32)
 def _even_bank(model: Model, shortest: int, longest: int) -> Bank:
-    shapes, slack, reach = _choose_shapes(model, shortest, longest, _MOST_SHAPES)
-    bank = _blank_bank(model, shapes, slack, reach, longest, even=True)
-    _tabulate(bank, np.arange(longest, dtype=np.float64))
+    bank = _with_tables(_choose_shapes(model, shortest, longest, _MOST_SHAPES), longest)
+    _tabulate(bank, np.arange(longest, dtype=np.float64), np.arange(1, longest + 1))
     return bank
 
 
-def _blank_bank(
-    model: Model, shapes: Array, slack: Array, reach: Array, scores: int, even: bool
-) -> Bank:
-    increments, inverse_norms = aligned(2 * scores * len(slack)).reshape(2, scores, -1)
-    bounds = np.array([model.c, model.d, model.r])
+@lru_cache(maxsize=256)
+def _uneven_bank(model: Model, shortest: int, longest: int) -> Bank:
+    bank = _choose_shapes(model, shortest, longest, _MOST_UNEVEN_SHAPES)
+    known = _values(bank.shapes, np.arange(min(longest, _MOST_KNOWN_TIMES))[:, None])
+    return bank._replace(slack=bank.slack * _UNEVEN_MARGIN, known=known, even=False)
+
+
+def _with_tables(bank: Bank, scores: int) -> Bank:
+    increments, inverse_norms = aligned(2 * scores * len(bank.slack)).reshape(2, scores, -1)
     seen = np.arange(scores, dtype=np.float64).clip(min=1)
     weights = (seen * (seen + 1)) ** -0.5
-    return Bank(bounds, shapes, slack, reach, increments, inverse_norms, weights, even)
+    return bank._replace(increments=increments, inverse_norms=inverse_norms, weights=weights)
 
 
-@lru_cache(maxsize=256)
 def _choose_shapes(
     model: Model, shortest: int, longest: int, most: int
-) -> tuple[Array, Array, Array]:
+) -> Bank:
     """Pick shapes one by one, each the least correlated with those so far at some length."""
     candidates = _candidates(model, longest)
     lengths = np.geomspace(shortest, longest, _PROBE_LENGTHS)
@@ -108,7 +110,9 @@ def _choose_shapes(
         if len(chosen) % SHAPE_GROUP == 0:
             group = len(chosen) // SHAPE_GROUP - 1
             np.maximum.at(own_slack[group], nearest.ravel(), missed.ravel())
-    return np.ascontiguousarray(candidates[:, chosen]), np.array(slack), np.sqrt(1 + own_slack)
+    bounds, shapes = np.array([model.c, model.d, model.r]), candidates[:, chosen].copy()
+    blank = np.empty((0, len(chosen)))
+    return Bank(bounds, shapes, np.array(slack), np.sqrt(1 + own_slack), blank, blank, blank, blank)
 
 
 def _candidates(model: Model, longest: int) -> Array:
@@ -121,38 +125,50 @@ def _candidates(model: Model, longest: int) -> Array:
     return np.stack([grid.ravel() for grid in np.meshgrid(*axes)])
 
 
+def _values(shapes: Array, elapsed: Array) -> Array:
+    """Each shape, scaled to start at 1, less 1."""
+    power, delay, rate = shapes
+    return np.expm1(power * np.log1p(elapsed / (1 + delay)) - rate * elapsed)
+
+
 def _directions(shapes: Array, length: float) -> Array:
     """Each shape over a window as a centred unit vector, on points that thin out with time."""
     edges = np.geomspace(1, length + 1, _PROBE_POINTS + 1) - 1
     weights, elapsed = np.diff(edges)[:, None], ((edges[:-1] + edges[1:]) / 2).astype(int)[:, None]
-    power, delay, rate = shapes
-    values = np.expm1(power * np.log1p(elapsed / (1 + delay)) - rate * elapsed)
+    values = _values(shapes, elapsed)
     values = (values - (weights * values).sum(axis=0) / length) * np.sqrt(weights)
     return (values / np.linalg.norm(values, axis=0)).astype(np.float32)
 
 
 @kernel
-def _tabulate(bank: Bank, times: Array) -> None:
-    _fill_tables(bank, times)
+def _tabulate(bank: Bank, times: Array, lengths: Array) -> None:
+    _fill_tables(bank, times, lengths)
 
 
 @helper
-def _fill_tables(bank: Bank, times: Array) -> None:
-    """Fill the bank's tables for a window with these times."""
+def _fill_tables(bank: Bank, times: Array, lengths: Array) -> None:
+    """Fill the bank's tables for windows of these increasing lengths, which share `times`."""
     power, delay, rate = bank.shapes[0], bank.shapes[1], bank.shapes[2]
-    means, squares = np.ones(len(power)), np.zeros(len(power))
-    for seen in range(len(times)):
-        elapsed, weight = times[seen] - times[0], math.sqrt(seen / (seen + 1))
-        increments, inverse_norms = bank.increments[seen], bank.inverse_norms[seen]
+    means, squares, fresh = np.zeros(len(power)), np.zeros(len(power)), np.empty(len(power))
+    window = 0
+    for seen in range(lengths[-1]):
+        elapsed, row = times[seen] - times[0], np.uintp(seen)
+        whole = np.uintp(min(elapsed, len(bank.known)))
+        is_known = whole == elapsed and whole < len(bank.known)
+        for shape in range(0 if is_known else len(power)):
+            logarithm = log(1 + elapsed / (1 + delay[shape]))
+            fresh[shape] = exp(power[shape] * logarithm - rate[shape] * elapsed) - 1
+        weight, share = seen * bank.weights[row], 1 / (seen + 1)
         for shape in range(len(power)):
-            value = exp(
-                power[shape] * log(1 + elapsed / (1 + delay[shape])) - rate[shape] * elapsed
-            )
-            deviation = value - means[shape]
-            means[shape] += deviation * (1 / (seen + 1))
+            deviation = (bank.known[whole, shape] if is_known else fresh[shape]) - means[shape]
+            means[shape] += deviation * share
             squares[shape] += (deviation * weight) ** 2
-            increments[shape] = deviation * weight
-            inverse_norms[shape] = np.float32(1) / np.sqrt(np.float32(squares[shape] + 1e-30))
+            bank.increments[row, shape] = deviation * weight
+        if seen + 1 == lengths[window]:
+            window += 1
+            for shape in range(len(power)):
+                norm = np.sqrt(np.float32(squares[shape] + 1e-30))
+                bank.inverse_norms[row, shape] = np.float32(1) / norm
 
 
 @helper
@@ -171,7 +187,7 @@ def scan_row(
     `best`, that shape. Returns each shape's signed root of what it explains in the last window.
     """
     if not bank.even:
-        _fill_tables(bank, times[: lengths[-1]])
+        _fill_tables(bank, times, lengths)
     shapes = bank.increments.shape[1]
     space = aligned(2 * shapes + lengths[-1])
     products, roots, steps = space[:shapes], space[shapes : 2 * shapes], space[2 * shapes :]
