@@ -1,6 +1,7 @@
 """An lcfit table: Arrow rows that arrive in batches, their provenance, and the tables beside it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -115,6 +116,18 @@ class Table:
         batches = self._reader(names) if len(self) else [self.schema.empty_table()]
         return (batch.select(names) for batch in batches)
 
+    def _batches_ahead(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """As `batches`, but given a second core, the next is made while this one is used."""
+        batches = self.batches(columns)
+        if len(self) <= BATCH_ROWS or pa.cpu_count() == 1:
+            yield from batches
+            return
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(lambda: next(batches, None))
+            while (batch := coming.result()) is not None:
+                coming = thread.submit(lambda: next(batches, None))
+                yield batch
+
     def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All the rows, with plain strings. With every column, a stage takes it back as input."""
         parts = [batch.cast(plain(batch.schema)) for batch in self.batches(columns)]
@@ -129,7 +142,7 @@ class Table:
         size = len(self) if keep is None else np.count_nonzero(keep)
         dtype = pa.array([], self.schema.field(name).type).to_numpy(zero_copy_only=False).dtype
         values, read, filled = np.empty(size, dtype), 0, 0
-        for batch in self.batches([name]):
+        for batch in self._batches_ahead([name]):
             part = batch[name].to_numpy()
             if keep is not None:
                 part = part[keep[read : read + len(part)]]
@@ -209,7 +222,7 @@ class Table:
             write_page_checksum=True,
             store_schema=False,  # so that ids read as strings, not as categories
         ) as writer:
-            for batch in self.batches():
+            for batch in self._batches_ahead():
                 writer.write_table(_compact(batch))
             writer.add_key_value_metadata(self.provenance.to_metadata())
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from lcfit.config.input import Input
 from lcfit.numerics.ragged import Array
+from lcfit.parallel import Workers
 from lcfit.tables.reading.cells import (
     NO_VALUE,
     Column,
@@ -93,13 +94,11 @@ def _from_numbers(column: Column, needed: Array, flags: Input) -> Array:
 def _from_text(column: Column, needed: Array, flags: Input) -> Array:
     """dateutil takes 25 µs a date, so it reads each distinct hour once; minutes are then added."""
     hours, within, row = [], np.empty(len(needed), np.uint32), 0
-    for chunk in column.values.chunks:
-        before, minute, second, after = pc.extract_regex(chunk, _CLOCK).flatten()
-        o_clock = pc.if_else(pc.equal(minute, ""), "", ":00")
-        hours.append(pc.binary_join_element_wise(before, o_clock, after, "").dictionary_encode())
-        seconds = 60 * _number(minute) + _number(pc.replace_substring(second, ",", "."))
-        within[row : row + len(chunk)] = np.round(seconds * _MICROSECONDS["s"])
-        row += len(chunk)
+    chunks = [(chunk,) for chunk in column.values.chunks]
+    for text, microseconds in Workers(pa.cpu_count()).map(_split_at_hour, chunks, "dates"):
+        hours.append(text)
+        within[row : row + len(text)] = microseconds
+        row += len(text)
     hour = labels(Column(pa.chunked_array(hours), column.place))
     del hours
     pa.default_memory_pool().release_unused()
@@ -116,6 +115,15 @@ def _from_text(column: Column, needed: Array, flags: Input) -> Array:
     times = parsed[hour.codes]
     times += within
     return times
+
+
+def _split_at_hour(dates: pa.Array) -> tuple[pa.DictionaryArray, Array]:
+    """Each date as written on the hour, and the microseconds since then."""
+    before, minute, second, after = pc.extract_regex(dates, _CLOCK).flatten()
+    o_clock = pc.if_else(pc.equal(minute, ""), "", ":00")
+    seconds = 60 * _number(minute) + _number(pc.replace_substring(second, ",", "."))
+    hours = pc.binary_join_element_wise(before, o_clock, after, "").dictionary_encode()
+    return hours, np.round(seconds * _MICROSECONDS["s"])
 
 
 def _day_first(dates: Labels, column: Column, flags: Input) -> bool:
