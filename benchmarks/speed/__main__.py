@@ -1,6 +1,6 @@
 """Every speed target, as ratios to ruptures' exact search measured in the same run.
 
-All parts take about 20 minutes, 8 GB of memory and 12 GB of temporary files. Run nothing else.
+All parts take about 30 minutes, 8 GB of memory and 12 GB of temporary files. Run nothing else.
 """
 
 import argparse
@@ -16,19 +16,21 @@ from benchmarks.speed.measure import apart, command
 
 CURVES = 25_280  # as in the paper: 500 scores each, in four tasks
 
-# Curves, scores in each, how they are saved, and settings.
+# Curves, scores in each, how they are saved, perhaps tasks and σ; then settings.
 SHAPES = {
     "One curve of 500": (1, 500, "csv", []),
     "200,000 curves of 30": (200_000, 30, "parquet", []),
     "5,000 curves of 5 to 2,000": (5000, 2000, "ragged", []),
     "1,000 files of 200": (1000, 200, "files", []),
-    "CSV of 12 million rows": (24_000, 500, "csv", []),
+    "CSV of 12 million dated rows": (24_000, 500, "csv", []),
     "5,000 rows of 500": (5000, 500, "rows", ["input.layout=rows"]),
     **{
         f"2,000 of 500, `{model}`": (2000, 500, "parquet", [f"fit.model={model}"])
         for model in ("power4", "power3", "exponential", "apex")
     },
     "2,000 of 400, `time: trial`": (2000, 500, "gaps", ["fit.time=trial"]),
+    "2,000 of 500, σ = 0.1": (2000, 500, "parquet", 1, 0.1, []),
+    "2,000 of 500, σ = 0.01": (2000, 500, "parquet", 1, 0.01, []),
 }
 STAGES = {
     "normalize": ([], "normalized.parquet"),

@@ -8,11 +8,11 @@ from pyarrow import csv
 import lcfit
 
 
-def simulated(folder, curves, length, form="parquet", tasks=1):
+def simulated(folder, curves, length, form="parquet", tasks=1, sigma="auto"):
     """The paper's simulation, with timestamps, as a user would have it. Returns the files."""
     folder.mkdir(parents=True)
     settings = {"curves": curves // tasks, "tasks": tasks, "length": length, "timestamps": True}
-    made = lcfit.simulate({"seed": 7, "simulate": settings})
+    made = lcfit.simulate({"seed": 7, "simulate": settings | {"noise_sigma": sigma}})
     if form == "parquet":
         schema = made.schema
         with pq.ParquetWriter(folder / "scores.parquet", schema, store_schema=False) as writer:
