@@ -1,6 +1,6 @@
 """Write sample_data/scores.csv and participants.csv. Every person and score in them is simulated.
 
-Older participants are given curves with fewer pieces, so the report has an effect to find.
+Older participants are given curves with fewer pieces; 20 people are too few to show it reliably.
 """
 
 import csv

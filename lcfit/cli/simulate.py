@@ -1,6 +1,7 @@
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,13 +12,23 @@ if TYPE_CHECKING:
     from lcfit.tables.table import Table
 
 
+def simulation_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags that `simulate` and `validate` share."""
+    options = [
+        click.option("--length", "simulate__length", type=int, help="Scores in a simulated curve."),
+        click.option("--noise", "simulate__noise", metavar="KIND", help="See `lcfit config`."),
+        click.option("--fits", type=FILE, help="Draw parameters from this fits or pieces table."),
+        click.option("--scores", type=FILE, help="Those behind --fits, for --noise residuals."),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 @command
 @output_option("scores.parquet or scores.csv")
 @click.option("--curves", "simulate__curves", type=int, help="Curves in each task.")
-@click.option("--length", "simulate__length", type=int, help="Scores in each curve.")
-@click.option("--noise", "simulate__noise", metavar="KIND", help="See `lcfit config` for kinds.")
-@click.option("--fits", type=FILE, help="Draw parameters from this fits or pieces table.")
-@click.option("--scores", type=FILE, help="The scores behind --fits, for --noise residuals.")
+@simulation_options
 def simulate(job: Job, output: Path, fits: Path | None, scores: Path | None) -> None:
     """Make curves whose true pieces are known.
 

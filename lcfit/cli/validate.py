@@ -6,16 +6,14 @@ import click
 import lcfit
 from lcfit.cli.common import FILE, Job, command, log, output_option
 from lcfit.cli.input_options import input_options
+from lcfit.cli.simulate import simulation_options
 
 
 @command
 @click.argument("files", metavar="[FILE...]", type=FILE, nargs=-1)
 @output_option("validation.parquet")
 @click.option("--curves", "validate__curves", type=int, help="Curves for each number of pieces.")
-@click.option("--length", "simulate__length", type=int, help="Scores in each simulated curve.")
-@click.option("--noise", "simulate__noise", metavar="KIND", help="See `lcfit config` for kinds.")
-@click.option("--fits", type=FILE, help="Draw parameters from this fits or pieces table.")
-@click.option("--scores", type=FILE, help="The scores behind --fits, for --noise residuals.")
+@simulation_options
 @input_options
 def validate(
     job: Job, files: tuple[Path, ...], output: Path, fits: Path | None, scores: Path | None

@@ -88,9 +88,7 @@ def _with_tables(bank: Bank, scores: int) -> Bank:
     return bank._replace(increments=increments, inverse_norms=inverse_norms, weights=weights)
 
 
-def _choose_shapes(
-    model: Model, shortest: int, longest: int, most: int
-) -> Bank:
+def _choose_shapes(model: Model, shortest: int, longest: int, most: int) -> Bank:
     """Pick shapes one by one, each the least correlated with those so far at some length."""
     candidates = _candidates(model, longest)
     lengths = np.geomspace(shortest, longest, _PROBE_LENGTHS)

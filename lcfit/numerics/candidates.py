@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lcfit.numerics.models import Model
+from lcfit.numerics.models import Model, record_count
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.windows import fit_windows
 
@@ -26,7 +26,7 @@ class Candidates:
     @cached_property
     def rows(self) -> Array:
         """Where each curve's records start, and then where the last end."""
-        return offsets_of(_records(self.most))
+        return offsets_of(record_count(self.most))
 
     @property
     def width(self) -> int:
@@ -36,13 +36,13 @@ class Candidates:
     def take(self, curves: Array, most: Array | None = None) -> "Candidates":
         """A copy with these curves alone and, if `most` is given, no fits with more pieces."""
         most = self.most[curves] if most is None else most
-        pieces = self.pieces[ranges(self.rows[curves], _records(most))]
-        pieces["curve"] = np.repeat(np.arange(len(curves)), _records(most))
+        pieces = self.pieces[ranges(self.rows[curves], record_count(most))]
+        pieces["curve"] = np.repeat(np.arange(len(curves)), record_count(most))
         return Candidates(self.series[curves], pieces, most, self.model, self.min_window)
 
     def chosen(self, counts: Array) -> Array:
         """The pieces of each curve's fit with this many; none for a count of 0."""
-        return self.pieces[ranges(self.rows[:-1] + _records(counts - 1), counts)]
+        return self.pieces[ranges(self.rows[:-1] + record_count(counts - 1), counts)]
 
     def totals(self, values: Array) -> Array:
         """The sum of a value for each piece over each fit, as [curve, pieces - 1]; 0 for no fit."""
@@ -60,7 +60,3 @@ def refitted(pieces: Array, series: Ragged, model: Model) -> Array:
     fitted = fit_windows(series, model, pieces["curve"], pieces["start"], pieces["stop"])
     fitted["n_pieces"], fitted["piece"] = pieces["n_pieces"], pieces["piece"]
     return fitted
-
-
-def _records(most: Array) -> Array:
-    return most * (most + 1) // 2

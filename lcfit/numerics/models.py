@@ -45,6 +45,11 @@ MODELS = {
 }
 
 
+def record_count(most: Array) -> Array:
+    """The PIECE records in a curve's fits with 1, 2... `most` pieces."""
+    return most * (most + 1) // 2
+
+
 def evaluate(pieces: Array, time: Array | float) -> Array:
     """f(t) for pieces with fields u, a, c, d and r, which broadcast against `time`."""
     shape = np.exp(pieces["c"] * np.log(time + pieces["d"]) - pieces["r"] * time)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lcfit.numerics.bank import Bank
 from lcfit.numerics.jit import kernel
-from lcfit.numerics.models import PIECE, Model
+from lcfit.numerics.models import PIECE, Model, record_count
 from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.partition import bound_partitions
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
@@ -30,7 +30,7 @@ def search(
     lengths = series.lengths
     most = most_pieces(lengths, model, min_window, max_pieces)
     fits = ranges(1, most)
-    rows = offsets_of(most * (most + 1) // 2)
+    rows = offsets_of(record_count(most))
     pieces = np.zeros(rows[-1], PIECE)
     pieces["curve"] = np.repeat(np.arange(len(series)), np.diff(rows))
     pieces["n_pieces"], pieces["piece"] = np.repeat(fits, fits), ranges(1, fits)

@@ -5,9 +5,8 @@ from typing import Any
 
 from lcfit.reporting.wording import counted, fixed, listed, number, percent
 from lcfit.stages.average.records import ACROSS_PEOPLE
+from lcfit.stages.summaries import Row
 from lcfit.tables.reading.records import ONLY_TASK
-
-Row = dict[str, Any]
 
 _KINDS = {
     "none": "Not averaged",

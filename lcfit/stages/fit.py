@@ -6,7 +6,7 @@ import numpy as np
 
 from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
-from lcfit.numerics.models import MODELS, PIECE
+from lcfit.numerics.models import MODELS, PIECE, record_count
 from lcfit.numerics.ragged import Array, Ragged, batches
 from lcfit.numerics.search import most_pieces, search
 from lcfit.parallel import Workers
@@ -57,7 +57,7 @@ def search_curves(series: Ragged, settings: Settings, workers: Workers, label: s
     options = MODELS[settings.fit.model], settings.fit.min_window, settings.fit.max_pieces
     lengths = series.lengths
     most = most_pieces(lengths, *options)
-    pieces = np.empty((most * (most + 1) // 2).sum(), PIECE)
+    pieces = np.empty(record_count(most).sum(), PIECE)
     parts = batches(lengths * (lengths + _LINEAR_COST), _BATCH_COST)
     meters = np.zeros((len(parts), 1))
     work = np.array([max((lengths[part] ** 2).sum(), 1) for part in parts])

@@ -1,7 +1,6 @@
 """What the fits say: the paper's Figures 2 and 3, the spread of rates, and the bias of blocks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +13,7 @@ from lcfit.stages.average.across import ARITHMETIC, Means
 from lcfit.stages.average.plan import Cohort, Task
 from lcfit.stages.average.records import ACROSS_PEOPLE, Averaging, having
 from lcfit.stages.average.within import CUT, UNAVERAGED
-
-Row = dict[str, Any]
+from lcfit.stages.summaries import Row
 
 GEOMETRIC_LIMIT = 0.3
 """Above this ratio of asymptote to scale, a geometric mean distorts as an arithmetic one does."""
