@@ -13,12 +13,14 @@ FLAGS =
 OUT = results
 
 OPTIONS = $(FLAGS) $(addprefix -c ,$(CONFIG)) -o $@
+# Its name changes with the files and flags, so that OUT never keeps another study's results.
+STUDY = $(OUT)/.study-$(firstword $(shell echo $(SCORES) $(READ) $(CONFIG) $(PARTICIPANTS) | cksum))
 
 $(OUT)/report.html: $(addprefix $(OUT)/,clean.parquet fits.parquet pieces.parquet \
 		transitions.parquet averages.parquet) $(PARTICIPANTS)
 	$(LCFIT) report $(filter $(OUT)/%,$^) $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
 
-$(OUT)/normalized.parquet: $(SCORES) $(CONFIG)
+$(OUT)/normalized.parquet: $(SCORES) $(CONFIG) $(STUDY)
 	$(LCFIT) normalize $(SCORES) $(READ) $(OPTIONS)
 
 $(OUT)/clean.parquet: $(OUT)/normalized.parquet
@@ -38,6 +40,9 @@ $(OUT)/averages.parquet: $(OUT)/normalized.parquet
 
 $(OUT)/curves.png: $(OUT)/clean.parquet $(OUT)/pieces.parquet
 	$(LCFIT) plot $^ $(OPTIONS)
+
+$(STUDY):
+	@mkdir -p $(OUT) && rm -f $(OUT)/.study-* && touch $@
 
 # The second half is for this repository. Each target sets up its own environment in .venv.
 

@@ -63,6 +63,8 @@ clean:
   threshold: 0.25
   # Opening scores that are never outliers; the paper's is 0.
   protect_first: 5
+  # Keep a sharp drop or rise that the next scores follow; the paper's is false.
+  protect_transitions: true
   # Skip curves with fewer kept scores; the paper's is 500.
   min_length: null
   # Keep only this many opening scores of a curve; the paper's is 500.

@@ -9,6 +9,7 @@ clean:
   walk_variance: 0.25
   threshold: 0.25
   protect_first: 0
+  protect_transitions: false
   min_length: 500
   max_length: 500
 fit:

@@ -1,5 +1,6 @@
 """Spread batches of curves over cores or a Dask cluster, with a progress bar."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,10 @@ from lcfit.errors import InputError
 
 Result = TypeVar("Result")
 
+log = logging.getLogger("lcfit")
+
 _CONNECT_SECONDS = 10
+_WORKER_SECONDS = 120  # a cluster's workers can take a while to start
 _REDRAW_SECONDS = 0.2
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
@@ -87,7 +91,19 @@ class Workers:
             yield joblib.Parallel(threads, backend="threading", return_as="generator")
             return
         with self._connect() as client, joblib.parallel_config("dask", client=client):
+            self._wait_for_worker(client)
             yield joblib.Parallel(-1, batch_size=1, return_as="generator")
+
+    def _wait_for_worker(self, client: Any) -> None:
+        if not client.nthreads():
+            log.info("Waiting for a worker to join %s.", self.scheduler)
+        try:
+            client.wait_for_workers(1, _WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"No worker joined {self.scheduler} in {_WORKER_SECONDS} seconds. "
+                "Start one with `dask worker`, or leave out --scheduler."
+            ) from None
 
     def _connect(self) -> Any:
         try:

@@ -37,9 +37,19 @@ class Job:
 def output_option(
     example: str, help: str = "The table to write", folder: bool = False
 ) -> Decorator:
+    def check_suffix(_: click.Context, __: click.Parameter, path: Path) -> Path:
+        suffix = path.suffix.lower()
+        if example.endswith(".parquet") and suffix in (".csv", ".tsv", ".xlsx", ".json", ".html"):
+            raise click.BadParameter(
+                f"this table is Parquet, not {suffix}. Write {path.with_suffix('.parquet')}; "
+                "`lcfit show TABLE --csv` then gives CSV."
+            )
+        return path
+
     return click.option(
         "-o",
         "--output",
+        callback=check_suffix,
         type=click.Path(path_type=Path, file_okay=not folder, dir_okay=folder),
         required=True,
         help=f"{help}, such as {example}.",

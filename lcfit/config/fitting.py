@@ -31,6 +31,8 @@ class Clean(Section):
     """Remove a score whose probability of being an outlier is above this."""
     protect_first: Annotated[int, Field(ge=0)] = 5
     """Opening scores that are never outliers; the paper's is 0."""
+    protect_transitions: bool = True
+    """Keep a sharp drop or rise that the next scores follow; the paper's is false."""
     min_length: PositiveInt | None = None
     """Skip curves with fewer kept scores; the paper's is 500."""
     max_length: PositiveInt | None = None

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
 from lcfit.numerics.noise import pooled_noise
+from lcfit.numerics.onsets import protect_onsets
 from lcfit.numerics.outliers import OutlierModel, outlier_probabilities
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, sums
 from lcfit.parallel import Workers
@@ -98,4 +99,7 @@ def _find_outliers(
     found = workers.local().map(outlier_probabilities, calls, "clean")
     for place, part in zip(places, found, strict=True):
         place[:] = part
+    del series, calls
+    if rules.protect_transitions:
+        protect_onsets(table.column("raw"), curves.offsets, rules.threshold, probabilities)
     return probabilities, walks

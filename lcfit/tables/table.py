@@ -273,7 +273,7 @@ def _readable(path: Path) -> Iterator[None]:
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{path} is not a whole Parquet file ({str(error).strip().rstrip('.')}). "
-            "If lcfit wrote it, make it again."
+            "If lcfit wrote it, make it again. If it is your own, start with `lcfit normalize`."
         ) from None
 
 

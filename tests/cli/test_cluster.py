@@ -6,7 +6,7 @@ import subprocess
 
 import pyarrow.parquet as pq
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import lcfit
 
@@ -52,6 +52,16 @@ def test_a_cluster_gives_the_local_results(
         .to_arrow()
         .equals(lcfit.fit(large_study).to_arrow())
     )
+
+
+def test_a_scheduler_with_no_worker(small_study, monkeypatch):
+    monkeypatch.setattr("lcfit.parallel._WORKER_SECONDS", 0.5)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with (
+        LocalCluster(n_workers=0, **options) as empty,
+        pytest.raises(lcfit.InputError, match="No worker"),
+    ):
+        lcfit.fit(small_study, None, lcfit.Workers(scheduler=empty.scheduler_address))
 
 
 def test_an_unreachable_scheduler(tmp_path, small_study, lcfit_command):

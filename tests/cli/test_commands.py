@@ -104,6 +104,11 @@ def test_an_output_that_names_an_input_is_refused(tmp_path, results):
         assert source.read_bytes() == before
 
 
+def test_parquet_is_not_written_under_another_formats_name(tmp_path, small_study):
+    assert "--csv" in invoke("fit", small_study, "-o", tmp_path / "fits.csv", code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_wrong_tables_are_refused(tmp_path, results):
     clean, fits, out = results / "clean.parquet", results / "fits.parquet", tmp_path / "out.parquet"
     names = ("cut", "foreign", "newer", "filtered", "other", "flipped")

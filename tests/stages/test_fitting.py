@@ -69,6 +69,19 @@ def test_outliers_go_but_opening_scores_stay():
     assert lcfit.clean(given, {"clean.outlier_prior": 0}).column("kept").all()
 
 
+def test_the_drop_that_starts_a_piece_is_no_outlier():
+    time = np.arange(1, 101)
+    times = np.r_[400 + 600 * time**-0.5, 250 + 400 * time**-0.5]
+    times = times + np.random.default_rng(2).normal(0, 15, (30, 200))
+    times[:, 160] += 400
+    normalized = lcfit.normalize(study(times), {"input.better": "lower"})
+    kept = lcfit.clean(normalized).column("kept").reshape(30, 200)
+    assert kept[:, 100].mean() > 0.75
+    assert not kept[:, 160].any()
+    papers = lcfit.clean(normalized, {"clean.protect_transitions": False})
+    assert papers.column("kept")[100::200].mean() < 0.5
+
+
 def test_length_rules_delete_no_row_and_give_reasons():
     curves = [learners(1, length)[0] for length in (30, 60, 90)]
     rules = {"clean": {"min_length": 60, "max_length": 70, "outlier_prior": 0}}

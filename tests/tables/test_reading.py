@@ -436,3 +436,11 @@ def test_participants(write):
     ]:
         with pytest.raises(InputError, match=message):
             read_participants(write(text))
+
+
+def test_swapped_counters_are_pointed_out(caplog):
+    rows = pa.table({"block": [1, 1, 2, 2], "trial": [1, 2, 1, 2], "score": [1, 2, 3, 4]})
+    read_scores(rows, {"input.trial": ["block", "trial"]})
+    assert not caplog.text
+    read_scores(rows, {"input.trial": ["trial", "block"]})
+    assert "block then trial" in caplog.text

@@ -1,5 +1,6 @@
 """Records sorted into curves, checked, and made into a table of scores."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,10 @@ from lcfit.tables.reading.records import Records
 from lcfit.tables.reading.times import TIME
 from lcfit.tables.table import BATCH_ROWS, Table
 
+log = logging.getLogger("lcfit")
+
 MAX_CURVE_LENGTH = 200_000
+_OPENING_ROWS = 100_000
 
 # Columns of lcfit's tables of scores, which a carried counter must not be mistaken for.
 _TAKEN = (
@@ -98,6 +102,12 @@ def _number_trials(records: Records, wide: bool) -> bool:
         columns["trial"] = counters.popitem()[1]
         return True
     person = records.curve % len(records.participants)
+    if _seem_swapped(person, list(counters.values())):
+        log.warning(
+            "The rows follow %s, the reverse of the --trial counters given. Name the outermost "
+            "counter first.",
+            " then ".join(reversed(counters)),
+        )
     columns["trial"] = ordering.running_numbers(person, list(counters.values()), records.placed)
     for name in list(counters):
         free = name
@@ -105,6 +115,17 @@ def _number_trials(records: Records, wide: bool) -> bool:
             free += "_counter"
         columns[free] = counters.pop(name)
     return False
+
+
+def _seem_swapped(person: Array, counters: list[Array]) -> bool:
+    """Whether the rows are in order of the counters reversed, and not as given.
+
+    It is no error: a file may be sorted in any way, and row order must not change a result.
+    """
+    run = np.cumsum(ordering.changes([person[:_OPENING_ROWS]]))
+    counters = [counter[:_OPENING_ROWS] for counter in counters]
+    as_given = ordering.sort_order([run, *counters]) is None
+    return not as_given and ordering.sort_order([run, *reversed(counters)]) is None
 
 
 def _sort(records: Records) -> tuple[Curves, Array | None]:
