@@ -12,10 +12,11 @@ import lcfit
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
 from lcfit.parallel import Workers
-from lcfit.reporting.report import report, report_is_current
+from lcfit.reporting.report import read_people, report, report_is_current
+from lcfit.stages.findings.demographics import match_participants
 from lcfit.tables.atomic import check_outputs
 from lcfit.tables.provenance import Provenance, inherit
-from lcfit.tables.reading import ScoresLike, identify, read_participants
+from lcfit.tables.reading import ScoresLike, identify
 from lcfit.tables.table import Table
 
 log = logging.getLogger("lcfit")
@@ -52,8 +53,7 @@ def run(
     inputs = _paths(scores) + _paths(participants)
     page = output / "report.html"
     check_outputs([*(output / f"{kind}.parquet" for kind in _STAGES), page], inputs)
-    if participants is not None:
-        read_participants(participants, settings)  # a fault here should not wait for the fits
+    people = read_people(participants, settings)  # a fault here should not wait for the fits
 
     tables: dict[str, Table] = {}
     with _locked(output):
@@ -68,6 +68,8 @@ def run(
                 pa.default_memory_pool().release_unused()
                 log.info("Wrote %s.", path)
             tables[kind] = Table.open(path)
+            if kind == "normalized" and people is not None:
+                match_participants(people, tables[kind].curves.keys["participant"])
         results = [table for kind, table in tables.items() if kind != "normalized"]
         if report_is_current(results, page, settings, participants):
             log.info("%s is up to date.", page)

@@ -30,8 +30,11 @@ from lcfit.tables.table import Table
 _VERDICTS = {True: "safe", False: "unsafe", None: "cannot tell"}
 
 
-def averaging_section(averages: Table) -> Section:
-    """The verdict on averaging, what to do instead, and Heathcote & Brown's Figures 2 to 4."""
+def averaging_section(averages: Table, caveat: str = "") -> Section:
+    """The verdict on averaging, what to do instead, and Heathcote & Brown's Figures 2 to 4.
+
+    `caveat` goes wherever the verdict on power or exponential does.
+    """
     linearity, summary, spread, bias = (
         _side(averages, name).to_pylist()
         for name in ("linearity", "summary", "spread", "block_bias")
@@ -39,6 +42,8 @@ def averaging_section(averages: Table) -> Section:
     section = Section("Is it safe to average these curves?")
     safety = verdicts.safety(linearity, averages.provenance.settings["average.alpha"])
     forms = [verdicts.form(summary), verdicts.reversals(summary)]
+    if caveat and any(row["share_exponential"] is not None for row in summary):
+        forms[0] += f" {caveat}"
     section.findings += filter(None, [safety, forms[0], verdicts.reversals(summary, firm=True)])
     section.paragraph(safety)
     _linearity(section, averages, linearity)

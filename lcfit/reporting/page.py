@@ -8,7 +8,7 @@ import jinja2
 
 from lcfit import __version__
 from lcfit.reporting.section import Section
-from lcfit.reporting.style import render
+from lcfit.reporting.style import render, warn_of_lost
 
 _MOST_ROWS = 400
 _SCROLL_ROWS = 48
@@ -22,9 +22,12 @@ def build_page(
 ) -> tuple[str, dict[str, bytes]]:
     """The page, and the content of each figure's file by its name."""
     charts = [chart for section in sections for chart in section.charts]
+    lost: set[str] = set()
     drawn = {
-        chart.name: render(chart.draw, "svg", figure_format, name=chart.name) for chart in charts
+        chart.name: render(chart.draw, "svg", figure_format, name=chart.name, lost=lost)
+        for chart in charts
     }
+    warn_of_lost(lost, "set report.figure_format=svg")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("lcfit.reporting"),
         autoescape=True,

@@ -63,7 +63,9 @@ def plot(
         )
     names = task_names(study.curves.tasks, settings.input.task)
     draw = partial(draw_traces, list(traces(study, among)), names)
-    content = style.render(draw, form)[form]
+    lost: set[str] = set()
+    content = style.render(draw, form, lost=lost)[form]
+    style.warn_of_lost(lost, "end the output's name in .svg")
     inputs = [source.path for source in (table, chosen) if source.path]
     given = [scores] if isinstance(scores, str) or not isinstance(scores, Sequence) else scores
     inputs += [Path(source) for source in given if isinstance(source, str | Path)]

@@ -7,10 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lcfit.config import SettingsLike
+import pyarrow as pa
+
+from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
 from lcfit.parallel import Workers
 from lcfit.reporting.files import beside, report_files
+from lcfit.stages.findings.demographics import covariate_columns
 from lcfit.stages.findings.inputs import Inputs, sort_inputs
 from lcfit.tables.atomic import Writer, write_atomically
 from lcfit.tables.provenance import Provenance
@@ -45,7 +48,7 @@ def report(
         raise InputError(f"The report is a web page. End {output} in .html.")
     inputs = sort_inputs(_listed(tables), settings, workers or Workers())
     provenance = _provenance(inputs, participants)
-    people = None if participants is None else read_participants(participants, inputs.settings)
+    people = read_people(participants, inputs.settings)
     found = gather(inputs, people)
     sections, lookup = compose(inputs, found)
 
@@ -63,6 +66,13 @@ def report(
     paths = [*(beside(output, name) for name in names), output]
     write_atomically(dict(zip(paths, writers, strict=True)), report_files(output), read)
     return output
+
+
+def read_people(participants: str | Path | None, settings: Settings) -> pa.Table | None:
+    """The participants file, if there is one. Refuses a covariate that it cannot supply."""
+    people = None if participants is None else read_participants(participants, settings)
+    covariate_columns(people, settings.report.covariates)
+    return people
 
 
 def report_is_current(

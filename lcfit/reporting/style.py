@@ -1,6 +1,7 @@
 """How every figure looks, and how it becomes a file."""
 
 import io
+import logging
 import math
 import warnings
 from collections.abc import Callable, Mapping
@@ -11,9 +12,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from lcfit.reporting.files import figure_mark
+from lcfit.reporting.wording import listed
+
+log = logging.getLogger("lcfit")
 
 Drawing = Callable[[], Figure]
 
@@ -47,10 +53,13 @@ _STYLE: dict[str, Any] = {
 _NO_DATE: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def render(draw: Drawing, *formats: str, name: str = "") -> dict[str, bytes]:
+def render(
+    draw: Drawing, *formats: str, name: str = "", lost: set[str] | None = None
+) -> dict[str, bytes]:
     """Call `draw` in lcfit's style, and give its figure in each format (svg, pdf or png).
 
-    A report's figure has a `name`, which its file records.
+    A report's figure has a `name`, which its file records. `lost` collects the characters that
+    a PNG or PDF shows as boxes.
     """
     files = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -63,7 +72,20 @@ def render(draw: Drawing, *formats: str, name: str = "") -> dict[str, bytes]:
             buffer, mark = io.BytesIO(), {"Creator": figure_mark(name)} if name else {}
             figure.savefig(buffer, format=form, metadata=_NO_DATE.get(form, {}) | mark)
             files[form] = buffer.getvalue()
+        if lost is not None and set(formats) != {"svg"}:
+            font = get_font(findfont(FontProperties()))
+            letters = {letter for text in figure.findobj(Text) for letter in text.get_text()}
+            lost |= {letter for letter in letters - {"\n"} if not font.get_char_index(ord(letter))}
     return files
+
+
+def warn_of_lost(lost: set[str], remedy: str) -> None:
+    """One message for all that `render` collected. `remedy` says how to get SVG."""
+    if lost:
+        log.warning(
+            "The font lacks some characters (%s), so they are drawn as boxes. SVG keeps them: %s.",
+            *(listed(sorted(lost)), remedy),
+        )
 
 
 def panels(

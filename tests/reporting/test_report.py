@@ -148,6 +148,48 @@ def test_thin_studies_get_a_report_with_reasons(tmp_path, curves, lines):
     assert ">nan" not in text
 
 
+@pytest.mark.parametrize(
+    ("split", "tasks", "caveat"),
+    [(2, "aaaaaaaa", "But this"), (1, "aaaaaaaa", None), (1, "bbaaaaaa", "But in b this")],
+)
+def test_the_verdict_on_form_allows_for_split_curves(tmp_path, split, tasks, caveat):
+    scores = as_scores(noisy([NEW] * split + [OLD] * (8 - split)), task=list(tasks))
+    lcfit.run(scores, tmp_path, {"fit.scale": "raw", "transitions.control_curves": 0})
+    text = text_of(tmp_path / "report.html")
+    assert f"Of 8 curves, {split} (" in text
+    # Once in the findings, and once in the section.
+    assert text.count(f"{caveat} comparison fits one piece") == 2 * bool(caveat)
+    assert text.count("fit --set fit.model=exponential") == 2 * bool(caveat)
+
+
+def test_a_covariate_needs_a_participants_file(folder, tmp_path):
+    settings = {"report.covariates": ["iq"]}
+    with pytest.raises(lcfit.InputError, match=r"covariate iq .* Add --participants"):
+        lcfit.run(as_scores(noisy([OLD])), tmp_path / "out", settings)
+    with pytest.raises(lcfit.InputError, match=r"covariate iq .* Add --participants"):
+        lcfit.report(folder / "pieces.parquet", tmp_path / "r.html", settings)
+    with pytest.raises(lcfit.InputError, match="no column iq"):
+        lcfit.run(as_scores(noisy([OLD])), tmp_path, settings, participants=folder / "people.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_run_refuses_strangers_before_fitting(folder, tmp_path):
+    with pytest.raises(lcfit.InputError, match="No participant of the study"):
+        lcfit.run(as_scores(noisy([OLD])), tmp_path, participants=folder / "people.csv")
+    assert {path.name.split(".")[0] for path in tmp_path.glob("*.parquet")} == {"normalized"}
+
+
+@pytest.mark.parametrize(
+    ("name", "learner", "warned"),
+    [("a.png", "_é学", 1), ("a.pdf", "_é学", 1), ("a.svg", "_é学", 0), ("a.png", "a", 0)],
+)
+def test_plot_says_once_what_the_font_lacks(folder, tmp_path, caplog, name, learner, warned):
+    tables = folder / "clean.parquet", folder / "pieces.parquet"
+    with caplog.at_level("WARNING", "lcfit"):
+        lcfit.plot(*tables, tmp_path / name, learners=[learner])
+    assert ["(学)" in message for message in caplog.messages] == [True] * warned
+
+
 def test_interleaved_numbered_tasks_are_worded_plainly(tmp_path):
     trials = np.tile(np.arange(150) * 3 + 1, 6)
     scores = as_scores(noisy([NEW] * 6), trial=trials, size=["8"] * 3 + ["12"] * 3)

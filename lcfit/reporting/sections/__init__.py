@@ -13,7 +13,7 @@ from lcfit.reporting.sections.data import data_section
 from lcfit.reporting.sections.durations import durations_section
 from lcfit.reporting.sections.methods import methods_section
 from lcfit.reporting.sections.people import demographics_section, groups_section
-from lcfit.reporting.sections.shapes import pieces_section, shapes_section
+from lcfit.reporting.sections.shapes import one_piece_caveat, pieces_section, shapes_section
 from lcfit.reporting.sections.transitions import transitions_section
 from lcfit.reporting.sections.view import View
 from lcfit.stages.findings.inputs import Inputs
@@ -44,7 +44,7 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
     sections += [transitions_section(view), durations_section(view)]
     sections += [groups_section(view), demographics_section(view)]
     if "averages" in inputs.tables:
-        sections.append(averaging_section(inputs.tables["averages"]))
+        sections.append(averaging_section(inputs.tables["averages"], one_piece_caveat(view)))
     else:
         absent.left_out("The checks on averaging", "no averages table was given")
     if curves is None:

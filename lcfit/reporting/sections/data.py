@@ -77,6 +77,8 @@ def _cleaning(view: View) -> list[str]:
         )
     if not rules.outlier_prior:
         sentences.append("Outlier removal was turned off.")
+    elif len(few) < len(clean["tasks"]) and not clean["outliers"]:
+        sentences.append("Outlier removal found no score to take out.")
     elif len(few) < len(clean["tasks"]):
         share = percent(clean["outliers"] / facts["scores"]["scores"], 1)
         sentences.append(

@@ -19,6 +19,11 @@ _DEFINITIONS = (
 )
 _LEVEL = 0.05
 _MOST_WORDED = 4
+_SAME_EVENTS = ("share_split", "transitions")
+_WITH_UNITS = {
+    "performance": "performance as a mean normalized score",
+    "improvement": "improvement as a change in quantile",
+}
 
 
 def groups_section(view: View) -> Section:
@@ -82,15 +87,18 @@ def _groups_finding(gaps: list[Row], names: dict[str, str]) -> str:
             f"No difference between the groups is clear: all {len(tested)} of the main 95% "
             "intervals on their differences include zero."
         )
-    lead = f"The groups differ in {len(clear)} of {counted(len(tested), 'comparison')}, including"
-    if any(row["measure"] == "share_split" for row in clear):  # the count would say it again
-        clear = [row for row in clear if row["measure"] != "transitions"]
+    lead = f"The groups differ in {len(clear)} of {counted(len(tested), 'comparison')}"
+    lead += ", including" if len(clear) > _MOST_WORDED else ":"
+    pairs = [(r["group"], r["other"]) for r in clear if r["measure"] in _SAME_EVENTS]
+    twice = " Curves split and transitions in a curve count the same events."
+    twice *= len(set(pairs)) < len(pairs)
 
     def contrast(row: Row) -> str:
         sides = (f"{worded(row['measure'])(own['value'])} in {own['group']}" for own in row["pair"])
-        return f"{names[row['measure']].lower()} ({', '.join(sides)})"
+        name = _WITH_UNITS.get(row["measure"], names[row["measure"]].lower())
+        return f"{name} ({', '.join(sides)})"
 
-    return f"{lead} {listed(map(contrast, clear[:_MOST_WORDED]))}."
+    return f"{lead} {listed(map(contrast, clear[:_MOST_WORDED]))}.{twice}"
 
 
 def _draw_groups(view: View, measures: list[str]) -> Figure:

@@ -23,6 +23,7 @@ _SHARES = {
     "delta_piecewise": "Δ piecewise",
 }
 _MANY_PIECES = 5
+_OFTEN_SPLIT = 0.25  # of the curves
 _NAMED_CURVES = 3
 _NAMED_TASKS = 4
 _ENDS = {"raw_first": "First tenth", "raw_last": "Last tenth"}
@@ -133,7 +134,7 @@ def _variance(view: View, section: Section) -> None:
     rows = view.rows("variance")
     whole = view.overall("variance", model=view.settings.fit.model)
     if whole["one_piece"] is not None:
-        pieces = f", and pieces {_explained(whole['piecewise'])}" if split else ""
+        pieces = f", and the pieces explain {_explained(whole['piecewise'])}" if split else ""
         section.findings.append(
             f"Noise makes up {percent(whole['noise_share'])} of the variance within curves. Of the "
             f"rest, a single {MODELS[whole['model']]} explains "
@@ -163,7 +164,7 @@ def _variance(view: View, section: Section) -> None:
 
 
 def _explained(share: float) -> str:
-    return "all" if share >= 1 else "none" if share <= 0 else percent(share, 1)
+    return "all of it" if share >= 1 else "none of it" if share <= 0 else percent(share, 1)
 
 
 def _models(view: View, section: Section) -> None:
@@ -318,6 +319,29 @@ def _split_finding(view: View, shown: list[Trace]) -> str:
             f"({view.settings.fit.max_pieces}), and may have more."
         )
     return " ".join(sentences)
+
+
+def one_piece_caveat(view: View) -> str:
+    """For the verdict on power or exponential, if the study or a task has many split curves."""
+
+    def often_split(**where: str) -> bool:
+        if not (split := view.overall("estimates", measure="share_split", **where)):
+            return False
+        curves = (view.overall("sizes", **where) or {"curves": split["n"]})["curves"]
+        return round(split["value"] * split["n"]) >= _OFTEN_SPLIT * curves
+
+    where = ""
+    if not often_split():
+        if not (tasks := [name for t, name in view.task_names.items() if often_split(task=t)]):
+            return ""
+        where = f" in {listed(tasks)}"
+    curves = "a curve that has" if view.overall("sizes").get("curves") == 1 else "curves that have"
+    other = "power4" if view.settings.fit.model == "exponential" else "exponential"
+    return (
+        f"But{where} this comparison fits one piece to {curves} several, so it is not evidence "
+        "about the form of the pieces. For that, compare models: give the report the fits from "
+        f"`lcfit fit --set fit.model={other}` as well."
+    )
 
 
 def _draw_counts(view: View) -> Figure:

@@ -125,7 +125,10 @@ def _controls(view: View, section: Section) -> None:
                     [*labels, name, number(split["n"]), cells[0], number(changes), *cells[1:]]
                 )
     section.table(
-        "The headline figures, with 95% intervals, among curves long enough to split.",
+        "The headline figures, with 95% intervals, among curves long enough to split."
+        + " A smooth row that pools tasks or groups weights each by its number of curves in the "
+        "study. Its counts are not weighted, so its shares need not be fractions of them."
+        * bool(view.settings.transitions.control_curves and (len(view.tasks) > 1 or view.groups)),
         [*view.header, "Source", "Curves", "Split", "Transitions", *[*names.values()][1:]],
         rows,
         len(view.header) + 1,
@@ -218,7 +221,9 @@ def _profile(view: View, section: Section) -> None:
         timed = view.inputs.facts["scores"]["has_timestamps"]
         reason = "there are too few transitions" if timed else "there are no timestamps"
         section.left_out("Quartiles of time around transitions", reason)
-    everything = [*quartiles, ("all transitions", style.INK, {})]
+    used, total = whole["transitions"][0], len(view.inputs.tables["transitions"])
+    name = "all transitions" if used == total else f"{used:,} of {total:,} transitions"
+    everything = [*quartiles, (name, style.INK, {})]
     panels = {}
     if controlled:
         panels["less the shuffled control"] = "value", everything
@@ -230,8 +235,12 @@ def _profile(view: View, section: Section) -> None:
             panels[f"the study, by {name}"] = "observed", lines
     section.figure(
         "transition_profile",
-        f"Performance around {counted(whole['transitions'][0], 'transition')}, less that of curves "
+        f"Performance around {counted(used, 'transition')}, less that of curves "
         "with none at the same position; the mean before the transition is 0."
+        + f" That leaves out {total - used:,} of the study's {total:,}, for which no other curve "
+        f"of the task{' and group' * bool(view.groups)} has a window at that position free of "
+        "transitions."
+        * bool(used < total)
         + " In the shuffled control, each curve's pieces are joined in random order, with no "
         "jumps, and fitted again. Donner and Hardy subtract it, as in (b). Joining turns each "
         "recovery from a drop into a lasting gain, so (b) can stay below 0 when learners do "

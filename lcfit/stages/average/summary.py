@@ -100,7 +100,10 @@ def _doubt(row: Row) -> str | None:
         row["favours"] == "exponential"
         and row["share_low"] <= (row["share_if_power"] or 0) + _CHANCE_MARGIN
     ):
-        return "noise alone could give the exponential this many wins"
+        return (
+            f"the interval's lower end is not over {100 * _CHANCE_MARGIN:.0f} points above the "
+            f"{row['share_if_power']:.0%} that power curves would give with this noise"
+        )
     return None
 
 

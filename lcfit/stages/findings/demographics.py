@@ -1,6 +1,6 @@
 """Performance, improvement and transitions against who the learners are: Tables 5 and 6."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +39,35 @@ def _outcomes(curves: pa.Table | None) -> tuple[Array, Array]:
     return curves["performance"].to_numpy(), curves["improvement"].to_numpy()
 
 
+def covariate_columns(people: pa.Table | None, named: Sequence[str]) -> dict[str, str]:
+    """The usual and the `named` covariates that the file has, by their names in lower case."""
+    if people is None:
+        if named:
+            raise InputError(
+                f"The covariate {named[0]} (--covariate, report.covariates) is a column of a "
+                "participants file, and none was given. Add --participants FILE."
+            )
+        return {}
+    names = {name.casefold(): name for name in people.column_names if name != "participant"}
+    if absent := [name for name in named if name.casefold() not in names]:
+        raise InputError(
+            f"The participants file has no column {absent[0]} (--covariate). "
+            f"It has: {', '.join(names.values())}."
+        )
+    return {key: names[key] for key in map(str.casefold, [*_USUAL, *named]) if key in names}
+
+
+def match_participants(people: pa.Table, ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each id's row in the participants file, or null. Refuses a file that has none of them."""
+    row = pc.index_in(ids, people["participant"].combine_chunks())
+    if row.null_count == len(row):
+        raise InputError(
+            f"No participant of the study (such as {ids[0]}) is in the participants file. "
+            "Ids are text and must match exactly: 001 is not 1."
+        )
+    return row
+
+
 @dataclass(frozen=True)
 class Demographics:
     """The participants file, matched to the study's curves."""
@@ -52,34 +81,17 @@ class Demographics:
         """Each covariate that the file has, with a value or null for each curve."""
         if self.people is None:
             raise Unavailable("no --participants file was given")
-        ids = self.study.curves.keys["participant"]
-        row = pc.index_in(ids, self.people["participant"].combine_chunks())
-        if row.null_count == len(row):
-            raise InputError(
-                f"No participant of the study (such as {ids[0]}) is in the participants file. "
-                "Ids are text and must match exactly: 001 is not 1."
-            )
-        names = {
-            name.casefold(): name for name in self.people.column_names if name != "participant"
-        }
-        named = self.study.settings.report.covariates
-        if absent := [name for name in named if name.casefold() not in names]:
-            raise InputError(
-                f"The participants file has no column {absent[0]} (--covariate). "
-                f"It has: {', '.join(names.values())}."
-            )
-        wanted = [
-            key for key in dict.fromkeys(map(str.casefold, [*_USUAL, *named])) if key in names
-        ]
+        row = match_participants(self.people, self.study.curves.keys["participant"])
+        wanted = covariate_columns(self.people, self.study.settings.report.covariates)
         if not wanted:
             raise Unavailable(
                 "the participants file has no education, gender, age or named --covariate"
             )
         found = {}
-        for key in wanted:
-            values = self.people[names[key]].take(row).combine_chunks()
+        for key, name in wanted.items():
+            values = self.people[name].take(row).combine_chunks()
             text = pa.types.is_string(values.type)  # Female and female are one level
-            found[key if key in _USUAL else names[key]] = pc.utf8_lower(values) if text else values
+            found[key if key in _USUAL else name] = pc.utf8_lower(values) if text else values
         return found
 
     def covariates(self) -> Iterator[Row]:
