@@ -1,6 +1,6 @@
 """Every speed target, as ratios to ruptures' exact search measured in the same run.
 
-All parts take about 30 minutes, 8 GB of memory and 12 GB of temporary files. Run nothing else.
+All parts take about 35 minutes, 8 GB of memory and 12 GB of temporary files. Run nothing else.
 """
 
 import argparse
