@@ -99,7 +99,6 @@ def _find_outliers(
     found = workers.local().map(outlier_probabilities, calls, "clean")
     for place, part in zip(places, found, strict=True):
         place[:] = part
-    del series, calls
     if rules.protect_transitions:
         protect_onsets(table.column("raw"), curves.offsets, rules.threshold, probabilities)
     return probabilities, walks
