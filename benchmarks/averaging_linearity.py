@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lcfit.numerics.linearity import linearity_test
+from lcfit.numerics.averaging.linearity import linearity_test
 from tests.naive_averaging import practice_study
 
 ALPHA = 0.05

@@ -1,4 +1,4 @@
-"""Write lcfit/numerics/null_table.json: the statistic of `calibrated` on smooth curves.
+"""Write lcfit/numerics/selection/null_table.json: the statistic of `calibrated` on smooth curves.
 
 The noise is Gaussian and known to be independent. Run it after any change to evidence.py.
 """
@@ -8,14 +8,14 @@ import re
 
 import numpy as np
 
-from lcfit.numerics.candidates import Candidates
-from lcfit.numerics.evidence import statistics, weigh
 from lcfit.numerics.models import MODELS
-from lcfit.numerics.noise_models import MEMORY
-from lcfit.numerics.null import TABLE_PATH
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Ragged
-from lcfit.numerics.search import most_pieces, search
+from lcfit.numerics.search.optimum import most_pieces, search
+from lcfit.numerics.selection.candidates import Candidates
+from lcfit.numerics.selection.evidence import statistics, weigh
+from lcfit.numerics.selection.noise_models import MEMORY
+from lcfit.numerics.selection.null import TABLE_PATH
 from lcfit.numerics.simulation import draw_pieces
 
 WINDOWS = [6, 12, 25, 50, 200]

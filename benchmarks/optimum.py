@@ -10,7 +10,7 @@ from benchmarks.common import REAL, heading, row
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.noise import pooled_noise
 from lcfit.numerics.ragged import Ragged
-from lcfit.numerics.search import search
+from lcfit.numerics.search.optimum import search
 from tests.naive import best_errors
 
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import lcfit
-from lcfit.stages.validate.summary import summary
+from lcfit.stages.validate.printout import summary
 
 # The paper fits its simulated scores as they are, and its real curves come normalized and cleaned.
 AS_THEY_ARE = {"normalize.method": "given", "clean.outlier_prior": 0}

@@ -7,7 +7,7 @@ imports neither numba nor Arrow.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "errors",
@@ -17,10 +17,10 @@ _HOMES = {
     "average": "stages.average",
     "clean": "stages.clean",
     "fit": "stages.fit",
-    "fit_curve": "stages.fit_curve",
+    "fit_curve": "one_curve",
     "normalize": "stages.normalize",
     "plot": "reporting.plot",
-    "read_scores": "tables.reading",
+    "read_scores": "reading",
     "report": "reporting.report",
     "run": "pipeline",
     "select": "stages.select",
@@ -32,20 +32,20 @@ _HOMES = {
 if TYPE_CHECKING:
     from lcfit.config import Settings as Settings
     from lcfit.errors import InputError as InputError
+    from lcfit.one_curve import fit_curve as fit_curve
     from lcfit.parallel import Workers as Workers
     from lcfit.pipeline import run as run
+    from lcfit.reading import read_scores as read_scores
     from lcfit.reporting.plot import plot as plot
     from lcfit.reporting.report import report as report
     from lcfit.stages.average import average as average
     from lcfit.stages.clean import clean as clean
     from lcfit.stages.fit import fit as fit
-    from lcfit.stages.fit_curve import fit_curve as fit_curve
     from lcfit.stages.normalize import normalize as normalize
     from lcfit.stages.select import select as select
     from lcfit.stages.simulate import simulate as simulate
     from lcfit.stages.transitions import transitions as transitions
     from lcfit.stages.validate import validate as validate
-    from lcfit.tables.reading import read_scores as read_scores
     from lcfit.tables.table import Table as Table
 
 

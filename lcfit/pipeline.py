@@ -1,34 +1,39 @@
 """`run`: every stage into one folder, redoing only what has changed."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-import lcfit
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
+from lcfit.findings.demographics import match_participants
 from lcfit.parallel import Workers
+from lcfit.reading import ScoresLike, identify
 from lcfit.reporting.report import read_people, report, report_is_current
-from lcfit.stages.findings.demographics import match_participants
+from lcfit.stages.average import average
+from lcfit.stages.clean import clean
+from lcfit.stages.fit import fit
+from lcfit.stages.normalize import normalize
+from lcfit.stages.select import select
+from lcfit.stages.transitions import transitions
 from lcfit.tables.atomic import check_outputs
 from lcfit.tables.provenance import Provenance, inherit
-from lcfit.tables.reading import ScoresLike, identify
 from lcfit.tables.table import Table
 
 log = logging.getLogger("lcfit")
 
 # Each table, the stage that makes it, and what that stage reads.
-_STAGES = {
-    "normalized": ("normalize", ["scores"]),
-    "clean": ("clean", ["normalized"]),
-    "fits": ("fit", ["clean"]),
-    "pieces": ("select", ["clean", "fits"]),
-    "transitions": ("transitions", ["clean", "pieces"]),
-    "averages": ("average", ["normalized"]),
+_STAGES: dict[str, tuple[Callable[..., Table], list[str]]] = {
+    "normalized": (normalize, ["scores"]),
+    "clean": (clean, ["normalized"]),
+    "fits": (fit, ["clean"]),
+    "pieces": (select, ["clean", "fits"]),
+    "transitions": (transitions, ["clean", "pieces"]),
+    "averages": (average, ["normalized"]),
 }
 
 
@@ -64,7 +69,7 @@ def run(
                 log.info("%s is up to date.", path)
             else:
                 sources = [tables.get(need, scores) for need in needs]
-                getattr(lcfit, stage)(*sources, settings, workers).write(path, inputs)
+                stage(*sources, settings, workers).write(path, inputs)
                 pa.default_memory_pool().release_unused()
                 log.info("Wrote %s.", path)
             tables[kind] = Table.open(path)
@@ -100,12 +105,15 @@ def _is_current(path: Path, wanted: Provenance) -> bool:
 def _locked(folder: Path) -> Iterator[None]:
     """One run at a time in a folder. The system frees the lock however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lcfit.lock")
+    # A marker file in place of the system's lock would outlive a killed run, and stop the next.
+    lock = FileLock(folder / ".lcfit.lock", fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         log.info("Waiting for another run in %s to finish.", folder)
         lock.acquire()
+    except OSError as error:  # writes are still atomic, and stages refuse a mix of two runs
+        log.info("%s cannot be locked (%s), so runs do not take turns.", folder, error.strerror)
     try:
         yield
     finally:

@@ -10,7 +10,7 @@ import ruptures
 import lcfit
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.ragged import Ragged
-from lcfit.numerics.search import search
+from lcfit.numerics.search.optimum import search
 
 WINDOW, PIECES = 50, 10
 POWER, DELAY = (math.log(0.001), math.log(20)), (math.log(1.001), math.log(10_001))

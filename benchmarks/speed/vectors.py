@@ -5,9 +5,9 @@ import re
 import numba
 import numpy as np
 
-from lcfit.numerics import bank, partition, polish, refine, scan
 from lcfit.numerics.jit import OPTIONS
 from lcfit.numerics.models import MODELS
+from lcfit.numerics.search import bank, partition, polish, refine, scan
 
 
 def lanes():

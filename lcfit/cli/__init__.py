@@ -5,7 +5,6 @@ import errno
 import gc
 import os
 import signal
-import sys
 from importlib import import_module
 from typing import Any
 
@@ -40,7 +39,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return getattr(import_module(f"lcfit.cli.{cmd_name}"), cmd_name)
+        return getattr(import_module(f"lcfit.cli.{cmd_name}_command"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -65,21 +64,10 @@ def cli() -> None:
     """
 
 
-class _WithoutPandas:
-    """An import hook. Arrow imports pandas, if it is installed, only to recognize its types."""
-
-    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("The lcfit command does not use pandas.", name=name)
-
-
 def _spare_start_up() -> None:
-    """Together these save over a third of the time that a small job takes."""
+    """Keep the garbage collector out of a small job's way."""
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # or Python searches them all again as it exits
-    # Dask warns if the packages that it finds here differ from the cluster's.
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.meta_path.insert(0, _WithoutPandas())
 
 
 def main() -> None:

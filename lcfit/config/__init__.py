@@ -9,13 +9,13 @@ from typing import Annotated, Any, TypeAlias
 import yaml
 from pydantic import Field, ValidationError
 
-from lcfit.config.averaging import Average
+from lcfit.config.average_settings import Average
 from lcfit.config.base import Section
-from lcfit.config.fitting import Clean, Fit, Normalize
-from lcfit.config.input import Input
-from lcfit.config.reporting import Report, Transitions
-from lcfit.config.selecting import Select
-from lcfit.config.simulating import Simulate, Validate
+from lcfit.config.fit_settings import Clean, Fit, Normalize
+from lcfit.config.input_settings import Input
+from lcfit.config.report_settings import Report, Transitions
+from lcfit.config.select_settings import Select
+from lcfit.config.simulate_settings import Simulate, Validate
 from lcfit.errors import InputError
 
 

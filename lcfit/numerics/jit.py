@@ -4,18 +4,18 @@ import getpass
 import hashlib
 import logging
 import os
-import re
+import shutil
 import tempfile
+import threading
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 import platformdirs
-from filelock import FileLock
-from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,6 +31,9 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
 }
 
+_CONFIG: Any = numba.config
+_LOADING = threading.Lock()  # numba's cache folder is one setting for the whole process
+
 
 def helper(function: Function) -> Function:
     """Compile a function into each kernel that calls it. A kernel must not call another kernel.
@@ -43,69 +46,100 @@ def helper(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
-    root = _cache_root()
-    if root is None:
-        return cast(Function, numba.njit(function, **OPTIONS))
-    # numba notices edits to a kernel's own file only, so the folder's name covers its imports.
-    folder = root / _source_digest(function.__module__.rpartition(".")[2])
-    usual_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    compiled: dict[tuple, Callable[..., Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        signature = tuple(map(numba.typeof, arguments))
+        if signature not in compiled:
+            with _LOADING:
+                if signature not in compiled:
+                    compiled[signature] = _load(function, signature)
+        return compiled[signature](*arguments)
+
+    return cast(Function, call)
+
+
+def _load(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:
+    """The kernel for these types. A cache that cannot be read or written costs only a compile."""
+    folder = _folder(function, signature)
+    if folder is None or not any(folder.glob("*/*.nbc")):
+        _announce()
+    for _ in range(2 if folder else 0):
+        assert folder is not None
+        if (dispatcher := _caching(function, folder)) is None:
+            break
+        try:
+            dispatcher.compile(signature)
+        except numba.NumbaError:
+            raise
+        except Exception:  # a damaged pickle can raise anything
+            shutil.rmtree(folder, ignore_errors=True)
+        if dispatcher.signatures:  # compiled, even if it could not be saved
+            return dispatcher
+    return numba.njit([signature], **OPTIONS)(function)
+
+
+def _caching(function: Callable[..., Any], folder: Path) -> Any:
+    """A dispatcher that keeps its code in `folder`, or None if that is not writable."""
+    usual, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, str(folder)
     try:
         dispatcher: Any = numba.njit(function, cache=True, **OPTIONS)
+    except RuntimeError:
+        return None
     finally:
-        numba.config.CACHE_DIR = usual_folder  # type: ignore[attr-defined]
-    compile_unlocked = dispatcher.compile
-    lock = FileLock(folder / "lock", is_singleton=True)
+        _CONFIG.CACHE_DIR = usual
+    # numba falls back to folders where it would miss an edit to a helper.
+    return dispatcher if Path(dispatcher.stats.cache_path).is_relative_to(folder) else None
 
-    def compile_locked(signature: Any) -> Any:
-        # Processes that fill a cold cache together can file one's code under another's signature.
-        with global_compiler_lock, lock:
-            return compile_unlocked(signature)
 
-    dispatcher.compile = compile_locked
-    return cast(Function, dispatcher)
+def _folder(function: Callable[..., Any], signature: tuple) -> Path | None:
+    """One for each kernel, signature and processor.
+
+    numba numbers the entries of a folder, so processes that fill one together can file one's code
+    under another's signature. With a single entry they write the same thing, and need no lock.
+    """
+    if (root := _cache_root()) is None:
+        return None
+    processor = llvmlite.binding.get_host_cpu_features().flatten(), _CONFIG.CPU_FEATURES
+    names = llvmlite.binding.get_host_cpu_name(), _CONFIG.CPU_NAME, function.__module__
+    entry = _digest(repr((signature, processor, names)).encode())
+    return root / _source_digest() / f"{function.__name__}-{entry}"
 
 
 @cache
 def _cache_root() -> Path | None:
     """The first writable folder for compiled code, or None. The last choice serves cron."""
     user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    shared = Path(tempfile.gettempdir()) / f"lcfit-{user}"
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    for folder in (Path(chosen) if chosen else platformdirs.user_cache_path("lcfit"), shared):
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
+    with suppress(OSError):
+        return _writable(Path(chosen) if chosen else platformdirs.user_cache_path("lcfit"))
+    with suppress(OSError):
+        shared = _writable(Path(tempfile.gettempdir()) / f"lcfit-{user}")
+        status = shared.lstat()
         # Cached code is executed, so in a shared place it must be ours alone.
-        status = folder.lstat()
-        if folder != shared or (status.st_uid == user and not status.st_mode & 0o077):
-            return folder
+        if status.st_uid == user and not status.st_mode & 0o077:
+            return shared
     return None
 
 
+def _writable(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+    return folder
+
+
 @cache
-def _source_digest(module: str) -> str:
-    source = (Path(__file__).parent / f"{module}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from lcfit\.numerics\.(\w+) import", source, flags=re.MULTILINE)
-    parts = [numba.__version__, source, *map(_source_digest, imported)]
-    return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+def _source_digest() -> str:
+    """Of all of `numerics`: numba notices edits to a kernel's own file only."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return _digest(numba.__version__.encode(), *(path.read_bytes() for path in sources))
 
 
-class _Announcer(event.Listener):
-    """Says once that a pause is the compiler's."""
-
-    announced = False
-
-    def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.announced and module.startswith("lcfit."):
-            self.announced = True
-            log.info("Compiling for this machine. Later runs skip this.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-event.register("numba:compile", _Announcer())
+@cache
+def _announce() -> None:
+    log.info("Compiling for this machine. Later runs skip this.")

@@ -6,9 +6,12 @@ import numpy as np
 
 from lcfit.numerics.ragged import Array
 
+SHAPE_PARAMETERS = ("c", "d", "r")
+PARAMETERS = ("u", "a", *SHAPE_PARAMETERS)
+
 PIECE = np.dtype(
     [(name, np.int32) for name in ("curve", "n_pieces", "piece", "start", "stop")]
-    + [(name, np.float64) for name in ("u", "a", "c", "d", "r", "sse")]
+    + [(name, np.float64) for name in (*PARAMETERS, "sse")]
     + [("asymptote_identified", np.bool_)],
     align=True,
 )

@@ -52,6 +52,12 @@ class Ragged:
             rows, offsets = ranges(self.offsets[:-1][curves], lengths), offsets_of(lengths)
         return Ragged(self.values[rows], offsets, None if self.times is None else self.times[rows])
 
+    def opening(self, lengths: Array, curves: Array | slice = slice(None)) -> "Ragged":
+        """A copy of `curves`, each cut to its length."""
+        rows = ranges(self.offsets[:-1][curves], lengths)
+        times = None if self.times is None else self.times[rows]
+        return Ragged(self.values[rows], offsets_of(lengths), times)
+
 
 def offsets_of(lengths: ArrayLike) -> Array:
     """Where each run of these lengths starts, and then where the last ends."""

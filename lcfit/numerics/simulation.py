@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from lcfit.config.simulating import Simulate
-from lcfit.numerics.models import PIECE, Model, evaluate
+from lcfit.config.simulate_settings import Simulate
+from lcfit.numerics.models import PIECE, SHAPE_PARAMETERS, Model, evaluate
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 
 PAPER_SIGMA = 0.096**0.5
@@ -64,7 +64,7 @@ def draw_pieces(
         drawn = random.choice(library[library["piece"] == 1], len(pieces))
         if len(later := library[library["piece"] > 1]):
             drawn[~first] = random.choice(later, np.count_nonzero(~first))
-        for name in ("c", "d", "r"):
+        for name in SHAPE_PARAMETERS:
             pieces[name] = drawn[name]
         rise, opening = drawn["end_level"] - drawn["start_level"], drawn["start_level"][first]
 

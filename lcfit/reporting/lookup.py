@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lcfit.stages.findings.traces import Trace
+from lcfit.findings.traces import Trace
 
 MOST_CURVES = 10_000
 MOST_SCORES = 2_000_000

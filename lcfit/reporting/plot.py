@@ -13,14 +13,14 @@ from matplotlib.lines import Line2D
 
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
+from lcfit.findings.traces import Trace, examples, traces
 from lcfit.numerics.ragged import Array
+from lcfit.reading import ScoresLike
 from lcfit.reporting import style
 from lcfit.reporting.wording import counted, listed, task_names
-from lcfit.stages.findings.traces import Trace, examples, traces
-from lcfit.stages.scores import open_scores
-from lcfit.stages.study import Study
+from lcfit.study.fitted import Study
+from lcfit.study.scores import open_scores
 from lcfit.tables.atomic import write_atomically
-from lcfit.tables.reading import ScoresLike
 from lcfit.tables.table import TableLike, as_table
 
 MAX_CURVES = 60
@@ -107,7 +107,7 @@ def draw_traces(curves: Sequence[Trace], tasks: Mapping[str, str]) -> Figure:
             key["95% interval of a transition"] = band
         who = trace.participant + (f" ({trace.group})" if trace.group else "")
         fit = counted(len(trace.pieces), "piece") if trace.pieces else "not fitted"
-        task = f"{style.label(tasks[trace.task])}, " * (len(tasks) > 1)
+        task = f"{style.label(tasks[trace.task])}, " if len(tasks) > 1 else ""
         title = f"{style.label(who)}\n{task}{fit}"
         axes.set(title=title, xlabel="Trial", ylabel=f"{trace.scale.capitalize()} score")
     style.legend(figure, key, 5 if len(curves) > 1 else 2)

@@ -11,14 +11,14 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
+from lcfit.findings.demographics import covariate_columns
+from lcfit.findings.inputs import Inputs, sort_inputs
 from lcfit.parallel import Workers
+from lcfit.reading import read_participants
+from lcfit.reading.sources import checked_file
 from lcfit.reporting.files import beside, report_files
-from lcfit.stages.findings.demographics import covariate_columns
-from lcfit.stages.findings.inputs import Inputs, sort_inputs
 from lcfit.tables.atomic import Writer, write_atomically
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.reading import read_participants
-from lcfit.tables.reading.sources import checked_file
 from lcfit.tables.table import Table, TableLike
 
 # A page opens with its fingerprint and the ends of its files' names.
@@ -39,9 +39,9 @@ def report(
     they do not allow is left out, with a line on the page that says why.
     """
     # Only a report that is really made pays for importing matplotlib.
+    from lcfit.findings.gather import gather
     from lcfit.reporting.page import build_page
     from lcfit.reporting.sections import compose
-    from lcfit.stages.findings.gather import gather
 
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm"):

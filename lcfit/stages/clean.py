@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
+from lcfit.numerics.cleaning.onsets import protect_onsets
+from lcfit.numerics.cleaning.outliers import OutlierModel, outlier_probabilities
 from lcfit.numerics.noise import pooled_noise
-from lcfit.numerics.onsets import protect_onsets
-from lcfit.numerics.outliers import OutlierModel, outlier_probabilities
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, sums
 from lcfit.parallel import Workers
-from lcfit.stages.scores import skipped
+from lcfit.study.scores import skipped
 from lcfit.tables.provenance import Provenance, inherit
+from lcfit.tables.schema import CleanFacts
 from lcfit.tables.table import Table, TableLike, as_table
 
 log = logging.getLogger("lcfit")
@@ -45,7 +46,7 @@ def clean(
     outliers = curves.lengths - inliers
     total = int(outliers.sum())
     log.info("Marked %s of %s scores as outliers.", f"{total:,}", f"{len(table):,}")
-    provenance = Provenance.derive("clean", settings, [table.provenance]).with_facts(
+    facts = CleanFacts(
         outliers=total,
         in_short_curves=int(inliers[too_short].sum()),
         beyond_max_length=int((inliers - lengths)[~too_short].sum()),
@@ -54,6 +55,7 @@ def clean(
             for task, members in curves.tasks.items()
         },
     )
+    provenance = Provenance.derive("clean", settings, [table.provenance])
     columns = {
         "outlier_probability": probabilities.__getitem__,
         "kept": kept.__getitem__,
@@ -63,7 +65,9 @@ def clean(
         f"fewer than clean.min_length ({rules.min_length}) kept scores": too_short,
         "every score is an outlier": inliers == 0,
     }
-    return table.extended(provenance, columns, {"skipped": skipped(table, reasons)})
+    return table.extended(
+        provenance.with_facts({"clean": facts}), columns, {"skipped": skipped(table, reasons)}
+    )
 
 
 def _find_outliers(

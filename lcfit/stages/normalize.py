@@ -3,12 +3,13 @@
 import logging
 
 from lcfit.config import SettingsLike
+from lcfit.numerics.cleaning.ranks import count_distinct, rank_normalize
 from lcfit.numerics.ragged import Array
-from lcfit.numerics.ranks import count_distinct, rank_normalize
 from lcfit.parallel import Workers
-from lcfit.stages.scores import as_read, direction, open_scores, skipped
+from lcfit.reading import ScoresLike, read_scores
+from lcfit.study.scores import as_read, direction, open_scores, skipped
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.reading import ScoresLike, read_scores
+from lcfit.tables.schema import NormalizedFacts, Normalizing
 from lcfit.tables.table import Table
 
 log = logging.getLogger("lcfit")
@@ -33,7 +34,7 @@ def normalize(
         for task, part in by_task.items()
         if count_distinct(part, MIN_DISTINCT_VALUES) < MIN_DISTINCT_VALUES
     ]
-    methods: dict[str, str] = dict.fromkeys(by_task, settings.normalize.method)
+    methods: dict[str, Normalizing] = dict.fromkeys(by_task, settings.normalize.method)
     if settings.normalize.method == "rank" and few_valued:
         methods |= dict.fromkeys(few_valued, "standardized")
         log.info(
@@ -43,9 +44,11 @@ def normalize(
     calls = [(part, methods[task], sign) for task, part in by_task.items()]
     list((workers or Workers()).local().map(_transform, calls, "normalize"))
 
-    provenance = Provenance.derive("normalized", settings, [scores.provenance]).with_facts(
+    facts = NormalizedFacts(
         better="higher" if sign > 0 else "lower", methods=methods, few_valued=few_valued
     )
+    provenance = Provenance.derive("normalized", settings, [scores.provenance])
+    provenance = provenance.with_facts({"normalized": facts})
     return scores.extended(provenance, {"score": values.__getitem__}, {"skipped": skipped(scores)})
 
 

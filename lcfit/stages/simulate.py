@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike, as_settings
 from lcfit.errors import InputError
-from lcfit.numerics.models import MODELS, PIECE
+from lcfit.numerics.models import MODELS, PARAMETERS, PIECE, SHAPE_PARAMETERS
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.simulation import (
@@ -18,11 +18,11 @@ from lcfit.numerics.simulation import (
     draw_pieces,
     end_levels,
 )
-from lcfit.stages.pieces import read_pieces
-from lcfit.stages.scores import Kept, open_scores
+from lcfit.reading import ScoresLike
+from lcfit.study.pieces import read_pieces
+from lcfit.study.scores import Kept, open_scores
 from lcfit.tables.curves import Curves
 from lcfit.tables.provenance import Provenance, inherit
-from lcfit.tables.reading import ScoresLike
 from lcfit.tables.table import BATCH_ROWS, Table, TableLike, as_table
 
 _MOST_CURVES = 10_000_000
@@ -44,7 +44,8 @@ def simulate(
     source = None if fits is None else as_table(fits, "fits", "pieces")
     settings = as_settings(settings) if source is None else inherit(settings, [source.made])
     library = None if source is None else _library(source, max(settings.simulate.pieces))
-    chosen = settings.simulate.model_copy(update={"noise_sigma": _sigma(settings, source)})
+    sigma = _sigma(settings, source)
+    chosen = settings.simulate.model_copy(update={"noise_sigma": sigma})
     residuals = _residuals(source, scores, settings)
     pieces = _true_pieces(settings, library)
     curves = _curves(chosen.tasks, chosen.curves, chosen.length)
@@ -75,14 +76,14 @@ def simulate(
         "piece": pieces["piece"],
         "start": pieces["start"] + 1,
         "end": pieces["stop"],
-        **{name: pieces[name] for name in ("u", "a", "c", "d", "r")},
+        **{name: pieces[name] for name in PARAMETERS},
         "start_level": start_level,
         "end_level": end_level,
     }
     # The source is content, not lineage: this is a new study, which shares no table with it.
     content = "" if source is None else source.provenance.fingerprint
     provenance = Provenance.derive("simulated", settings, content=content)
-    provenance = provenance.with_facts(noise_sigma=chosen.noise_sigma)
+    provenance = provenance.with_facts({"simulated": {"noise_sigma": sigma}})
     sides = {"truth": curves.table(pieces["curve"], truth)}
     return Table(provenance, build(0).schema, curves.offsets[-1], reader, sides)
 
@@ -92,7 +93,7 @@ def true_values(simulated: Table) -> Array:
     truth = simulated.side("truth")
     pieces = np.zeros(len(truth), PIECE)
     pieces["start"], pieces["stop"] = truth.column("start") - 1, truth.column("end")
-    for name in ("u", "a", "c", "d", "r"):
+    for name in PARAMETERS:
         pieces[name] = truth.column(name)
     return predictions(pieces)
 
@@ -127,7 +128,7 @@ def _true_pieces(settings: Settings, library: Array | None) -> Array:
 
 def _library(source: Table, most_pieces: int) -> Array:
     """The fitted pieces to draw from. A fits table's largest fits are mostly noise."""
-    names = ["n_pieces", "piece", "c", "d", "r", "start_level", "end_level"]
+    names = ["n_pieces", "piece", *SHAPE_PARAMETERS, "start_level", "end_level"]
     library = np.rec.fromarrays([source.column(name) for name in names], names=names)  # type: ignore[call-overload]
     if not len(library):
         raise InputError(f"{source.name} holds no pieces to draw parameters from.")

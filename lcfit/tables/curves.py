@@ -12,8 +12,6 @@ import pyarrow.compute as pc
 
 from lcfit.numerics.ragged import Array, offsets_of, sums
 
-ID_COLUMNS = ("participant", "task", "group")
-
 
 @dataclass(frozen=True)
 class Curves:

@@ -9,8 +9,8 @@ from typing import Any
 from lcfit import __version__
 from lcfit.config import Settings, SettingsLike, as_settings
 from lcfit.errors import InputError
+from lcfit.tables.schema import FORMAT_VERSION, Facts
 
-FORMAT_VERSION = 1
 METADATA_KEY = b"lcfit"
 
 # The settings that shape each kind of table, beyond those that shaped its inputs: whole sections
@@ -44,7 +44,7 @@ class Provenance:
     settings: dict[str, Any]
     shaped_by: list[str]
     lineage: dict[str, str]
-    facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     sides: list[str] = field(default_factory=list)
     rows: int = 0
     lcfit_version: str = __version__
@@ -75,7 +75,7 @@ class Provenance:
         fingerprint = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:32]
         shaped_by = set(own)
         lineage: dict[str, str] = {}
-        facts: dict[str, dict[str, Any]] = {}
+        facts: Facts = {}
         for source in inputs:
             shaped_by.update(source.shaped_by)
             lineage |= source.lineage
@@ -83,16 +83,15 @@ class Provenance:
         lineage[kind] = fingerprint
         return cls(kind, fingerprint, effective, sorted(shaped_by), lineage, facts)
 
-    def with_facts(self, **facts: Any) -> "Provenance":
-        """A copy that records what this table's stage found, as plain JSON values."""
-        own = self.facts.get(self.kind, {}) | facts
-        return replace(self, facts=self.facts | {self.kind: own})
+    def with_facts(self, facts: Facts) -> "Provenance":
+        """A copy that records what this table's stage found."""
+        return replace(self, facts=self.facts | facts)
 
     def as_read(self) -> "Provenance":
         """That of the scores behind this table."""
         fingerprint = self.lineage["scores"]
         shaped_by = [key for key in self.shaped_by if key.startswith("input.")]
-        lineage, facts = {"scores": fingerprint}, {"scores": self.facts["scores"]}
+        lineage, facts = {"scores": fingerprint}, Facts(scores=self.facts["scores"])
         return Provenance("scores", fingerprint, self.settings, shaped_by, lineage, facts)
 
     def to_metadata(self) -> dict[bytes, bytes]:

@@ -15,8 +15,10 @@ import pyarrow.parquet as pq
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array
 from lcfit.tables.atomic import Writer, write_atomically
-from lcfit.tables.curves import ID_COLUMNS, Curves
+from lcfit.tables.curves import Curves
+from lcfit.tables.migrations import migrated
 from lcfit.tables.provenance import Provenance
+from lcfit.tables.schema import ID_COLUMNS
 
 BATCH_ROWS = 1 << 19
 
@@ -78,6 +80,7 @@ class Table:
         if provenance is None:
             raise InputError(f"{path} is not an lcfit table. Give one that lcfit wrote.")
         _check_rows(provenance, footer.num_rows, str(path))
+        provenance = migrated(provenance, schema)
 
         def reader(columns: list[str]) -> Iterator[pa.Table]:
             for group in range(file.num_row_groups):
@@ -240,7 +243,7 @@ def as_table(source: TableLike, *kinds: str) -> Table:
         if provenance is None:
             raise InputError("The Arrow table has no lcfit metadata. Pass what a stage returned.")
         _check_rows(provenance, len(source), f"The {provenance.kind} table")
-        table = Table.of(source, provenance)
+        table = Table.of(source, migrated(provenance, source.schema))
     else:
         table = source if isinstance(source, Table) else Table.open(source)
     if kinds and table.kind not in kinds:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import yaml
 
+from lcfit.tables.schema import SCORE_COLUMNS
 from lcfit.tables.table import TableLike, as_table, plain
 
 # A spreadsheet takes a cell that opens with one of these for a formula, and where the comma is the
@@ -21,9 +22,9 @@ def describe(table: TableLike) -> str:
     table = as_table(table)
     made = table.provenance
     summary: dict[str, object] = {"kind": made.kind, "rows": len(table)}
-    if made.kind in ("scores", "simulated", "normalized", "clean", "fits", "pieces"):
+    if made.kind in (*SCORE_COLUMNS, "simulated", "fits", "pieces"):
         tasks = list(table.curves.tasks)
-        more = [f"and {len(tasks) - _LISTED_TASKS:,} more"] * (len(tasks) > _LISTED_TASKS)
+        more = [f"and {len(tasks) - _LISTED_TASKS:,} more"] if len(tasks) > _LISTED_TASKS else []
         summary |= {
             "curves": len(table.curves),
             "participants": pc.count_distinct(table.curves.keys["participant"]).as_py(),

@@ -7,9 +7,9 @@ import pytest
 
 import lcfit
 from benchmarks import make_response_times
-from lcfit.reporting.averaging import averaging_section
 from lcfit.reporting.page import build_page
 from lcfit.reporting.section import Listing
+from lcfit.reporting.sections.averaging_section import averaging_section
 from lcfit.reporting.style import render
 from tests.naive_averaging import odd_study, practice_study, scores_table
 

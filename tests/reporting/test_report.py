@@ -10,11 +10,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import lcfit
+from lcfit.findings.traces import traces
 from lcfit.reporting import lookup
 from lcfit.reporting.report import report_is_current
 from lcfit.reporting.wording import p_value, percent
-from lcfit.stages.findings.traces import traces
-from lcfit.stages.study import Study
+from lcfit.study.fitted import Study
 from tests.studies import QUICK, analyse, as_scores, noisy, stepped
 
 OLD, NEW = stepped()

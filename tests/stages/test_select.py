@@ -9,7 +9,7 @@ from scipy.stats import chi2
 import lcfit
 from benchmarks import calibration
 from benchmarks.calibration import counts
-from lcfit.stages.select import CRITERIA
+from lcfit.config.select_settings import CRITERIA
 from tests import naive, naive_selection
 from tests.studies import as_scores, noisy, rows, stepped
 

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 
 import lcfit
-from lcfit.stages.controls import MAX_LENGTH, draw_sample, shuffled_curves, smooth_curves
-from lcfit.stages.study import Study
+from lcfit.stages.transitions.controls import (
+    MAX_LENGTH,
+    draw_sample,
+    shuffled_curves,
+    smooth_curves,
+)
+from lcfit.study.fitted import Study
 from tests.studies import analyse, as_scores, noisy, rows, stepped
 
 OLD, NEW = stepped()

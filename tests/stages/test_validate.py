@@ -7,7 +7,7 @@ import pytest
 
 import lcfit
 from lcfit.stages.simulate import true_values
-from lcfit.stages.validate.summary import summary
+from lcfit.stages.validate.printout import summary
 from tests import naive
 from tests.studies import as_scores, noisy, rows
 

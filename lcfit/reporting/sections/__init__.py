@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from lcfit.findings.inputs import Inputs
+from lcfit.findings.traces import Trace, by_chance, examples, traces
 from lcfit.reporting import lookup
-from lcfit.reporting.averaging import averaging_section
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.data import data_section
-from lcfit.reporting.sections.durations import durations_section
-from lcfit.reporting.sections.methods import methods_section
-from lcfit.reporting.sections.people import demographics_section, groups_section
-from lcfit.reporting.sections.shapes import one_piece_caveat, pieces_section, shapes_section
-from lcfit.reporting.sections.transitions import transitions_section
+from lcfit.reporting.sections.averaging_section import averaging_section
+from lcfit.reporting.sections.data_section import data_section
+from lcfit.reporting.sections.durations_section import durations_section
+from lcfit.reporting.sections.methods_section import methods_section
+from lcfit.reporting.sections.people_section import demographics_section, groups_section
+from lcfit.reporting.sections.shapes_section import one_piece_caveat, pieces_section, shapes_section
+from lcfit.reporting.sections.transitions_section import transitions_section
 from lcfit.reporting.sections.view import View
-from lcfit.stages.findings.inputs import Inputs
-from lcfit.stages.findings.traces import Trace, by_chance, examples, traces
-from lcfit.stages.summaries import Summaries, Unavailable
+from lcfit.study.summaries import Summaries, Unavailable
 
 _EXAMPLES = 6
 

@@ -8,20 +8,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lcfit.config.select_settings import CRITERIA
+from lcfit.findings.inputs import Inputs
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
 from lcfit.reporting.wording import MISSING, number, percent, task_names
-from lcfit.stages.findings.inputs import Inputs
-from lcfit.stages.summaries import Row, Summaries, Unavailable
-from lcfit.tables.reading.records import ONLY_TASK
+from lcfit.study.summaries import Row, Summaries, Unavailable
+from lcfit.tables.schema import ONLY_TASK
 
-CRITERIA = {
-    "calibrated": "calibrated",
-    "spaicc": "spAICc",
-    "aicc": "AICc",
-    "aic": "AIC",
-    "bic": "BIC",
+CRITERION_NAMES: dict[str, str] = {
+    name: name.replace("aic", "AIC").replace("bic", "BIC") for name in CRITERIA
 }
 MODELS = {
     "power4": "four-parameter power law",
@@ -133,7 +130,7 @@ class View:
     @property
     def header(self) -> list[str]:
         """Of the columns that say which curves a table's row is about."""
-        return self.task_header + ["Group"] * bool(self.groups)
+        return self.task_header + (["Group"] if self.groups else [])
 
     def labels(self, row: Row) -> list[str]:
         group = ["All" if row["group"] is None else row["group"]] if self.groups else []

@@ -9,16 +9,24 @@ import numpy as np
 import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
-from lcfit.errors import InputError
-from lcfit.numerics.contest import FEWEST_POINTS
+from lcfit.numerics.averaging.contest import FEWEST_POINTS
 from lcfit.numerics.ragged import Array, Ragged, batches
 from lcfit.parallel import Workers
-from lcfit.stages.average import across, linearity, rates, summary, within
+from lcfit.reading import ScoresLike
+from lcfit.stages.average import across, rates, safety, tallies, within
+from lcfit.stages.average.average_rows import (
+    FIT,
+    OMISSION,
+    POINT,
+    Averaging,
+    by_curve,
+    joined,
+    to_arrow,
+)
 from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.stages.average.records import FIT, OMISSION, POINT, Averaging, by_curve, joined, to_arrow
-from lcfit.stages.scores import direction, open_scores, skipped
+from lcfit.study.scores import check_time, direction, open_scores, skipped
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.reading import ScoresLike
+from lcfit.tables.schema import AveragesFacts
 from lcfit.tables.table import Table
 
 log = logging.getLogger("lcfit")
@@ -32,7 +40,7 @@ class _Findings(NamedTuple):
 
     means: across.Means
     fits: dict[Averaging, Array]
-    rows: dict[str, list[summary.Row]]
+    rows: dict[str, list[tallies.Row]]
     plotted: dict[str, Array]
 
 
@@ -57,7 +65,7 @@ def average(
     asymptotes = within.asymptotes_of(own_fits, len(plan.curves))
     edges = np.searchsorted(own_fits["curve"], [task.curves.stop for task in plan.tasks])
     task_fits = np.split(own_fits, edges[:-1])
-    person = plan.curves.keys["participant"].combine_chunks().dictionary_encode().indices.to_numpy()
+    person = plan.strata.person
     cohorts = [
         (plan, task, cohort, fitted, asymptotes, person)
         for task, fitted in zip(plan.tasks, task_fits, strict=True)
@@ -91,11 +99,14 @@ def average(
         "omitted": to_arrow(plan.curves, omissions, across=False),
         "skipped": skipped(scores, _left_out(plan)),
     }
-    time = "count" if plan.series.times is None else "trial"
-    chosen = time if _uneven(scores) else ""  # only there does fit.time shape this table
-    provenance = Provenance.derive("averages", settings, [scores.provenance], chosen).with_facts(
-        curves=len(plan.curves), smoothed_curves=int(plan.smoothed.sum()), time=time
+    facts = AveragesFacts(
+        curves=len(plan.curves),
+        smoothed_curves=int(plan.smoothed.sum()),
+        time="count" if plan.series.times is None else "trial",
     )
+    chosen = facts["time"] if _uneven(scores) else ""  # only there does fit.time shape this table
+    provenance = Provenance.derive("averages", settings, [scores.provenance], chosen)
+    provenance = provenance.with_facts({"averages": facts})
     _announce(plan, sides)
     rows = sum(points) + sum(len(one.means.points) for one in found)
     fit_rows = len(own_fits) + sum(len(one.means.fits) for one in found)
@@ -119,11 +130,7 @@ def _uneven(scores: Table) -> bool:
 def _series(scores: Table, settings: Settings) -> Ragged:
     """The raw values. Counting very uneven trials 1, 2, 3... makes a power look exponential."""
     offsets, times = scores.curves.offsets, None
-    if _uneven(scores) and settings.fit.time is None:
-        raise InputError(
-            "The trial numbers are very unevenly spaced, so power or exponential depends on what "
-            "time means. Choose with --set fit.time=trial or --set fit.time=count (1, 2, 3...)."
-        )
+    check_time(_uneven(scores), settings)
     if _uneven(scores) and settings.fit.time == "trial":
         trials = scores.column("trial")
         times = trials - np.repeat(trials[offsets[:-1]], np.diff(offsets)) + 1.0
@@ -150,15 +157,15 @@ def _examine(
     typical = fits[across.ARITHMETIC if len(cohort.curves) > 1 else within.UNAVERAGED]
     chance = within.chance_share(plan, task, cohort)
     rows = {
-        "linearity": [linearity.verdict(plan, cohort)],
-        "summary": summary.compare(cohort.ids, fits, means.unfitted, plan.models, person, chance),
-        "spread": [summary.spread(task, cohort, fits[within.UNAVERAGED])],
-        "block_bias": list(summary.block_bias(task, cohort, typical)),
+        "linearity": [safety.verdict(plan, cohort)],
+        "summary": tallies.compare(cohort.ids, fits, means.unfitted, plan.models, person, chance),
+        "spread": [tallies.spread(task, cohort, fits[within.UNAVERAGED])],
+        "block_bias": list(tallies.block_bias(task, cohort, typical)),
     }
     mean = across.ARITHMETIC.rows_of(means.points)["value"]
     plotted = {
-        "mean_curve": summary.mean_curve(cohort, means),
-        "against_mean": linearity.against_mean(plan, cohort, mean),
+        "mean_curve": tallies.mean_curve(cohort, means),
+        "against_mean": safety.against_mean(plan, cohort, mean),
         "relative_rates": rates.relative_rates(plan, task, cohort, asymptotes),
     }
     return _Findings(means, fits, rows, plotted)
@@ -168,17 +175,17 @@ def _cohort_tables(plan: Plan, found: list[_Findings], person: Array) -> dict[st
     """The tables with a few rows for each cohort. The summary ends with all cohorts together."""
     ids = dict.fromkeys(plan.curves.keys.column_names[1:], pa.string())
     schemas = {
-        "linearity": linearity.LINEARITY,
-        "summary": summary.SUMMARY,
-        "spread": summary.SPREAD,
-        "block_bias": summary.BLOCK_BIAS,
+        "linearity": safety.LINEARITY,
+        "summary": tallies.SUMMARY,
+        "spread": tallies.SPREAD,
+        "block_bias": tallies.BLOCK_BIAS,
     }
     rows = {name: [row for one in found for row in one.rows[name]] for name in schemas}
     if len(found) > 1:
         known = [row for row in rows["summary"] if row.get("share_if_power") is not None]
         shares, counts = ([row[name] for row in known] for name in ("share_if_power", "curves"))
         chance = float(np.average(shares, weights=counts)) if known else None
-        rows["summary"] += summary.compare({}, _pooled(found), {}, plan.models, person, chance)
+        rows["summary"] += tallies.compare({}, _pooled(found), {}, plan.models, person, chance)
     return {
         name: pa.Table.from_pylist(rows[name], pa.schema(ids | columns))
         for name, columns in schemas.items()

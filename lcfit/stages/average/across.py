@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcfit.numerics.contest import FEWEST_POINTS
-from lcfit.numerics.means import arithmetic_mean, geometric_mean
+from lcfit.numerics.averaging.contest import FEWEST_POINTS
+from lcfit.numerics.averaging.means import arithmetic_mean, geometric_mean
+from lcfit.numerics.averaging.smooths import block_means
 from lcfit.numerics.ragged import Array, Ragged
-from lcfit.numerics.smooths import block_means
-from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.stages.average.records import (
+from lcfit.stages.average.average_rows import (
     FIT,
     OMISSION,
     POINT,
@@ -19,6 +18,7 @@ from lcfit.stages.average.records import (
     reasons,
     records,
 )
+from lcfit.stages.average.plan import Cohort, Plan, Task
 from lcfit.stages.average.within import CUT, fit_series
 
 ARITHMETIC = Averaging("arithmetic")

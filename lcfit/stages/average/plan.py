@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lcfit.config import Settings
-from lcfit.numerics.contest import FEWEST_POINTS, RIVALS
-from lcfit.numerics.means import best_cut, openings
+from lcfit.numerics.averaging.contest import FEWEST_POINTS, RIVALS
+from lcfit.numerics.averaging.means import best_cut, openings
 from lcfit.numerics.ragged import Array, Ragged
-from lcfit.numerics.windows import NO_FLOOR
-from lcfit.stages.average.records import SMOOTHS, Averaging
+from lcfit.numerics.search.windows import NO_FLOOR
+from lcfit.stages.average.average_rows import SMOOTHS, Averaging
+from lcfit.study.summaries import Strata
 from lcfit.tables.curves import Curves
 
 # The paper's studies have about 20 short blocks or 8 long ones (its Table A1).
@@ -51,7 +52,7 @@ class Plan:
     """
 
     def __init__(self, curves: Curves, series: Ragged, lower_is_better: bool, settings: Settings):
-        self.curves, self.series = curves, series
+        self.curves, self.series, self.strata = curves, series, Strata(curves)
         self.settings, self.seed = settings.average, settings.seed
         self.models = [*RIVALS, *dict.fromkeys(self.settings.extra_models)]
         self.lengths, self.cuts = curves.lengths, np.zeros(len(curves), np.int64)
@@ -72,17 +73,7 @@ class Plan:
 
     def _task(self, name: str, lower_is_better: bool) -> Task:
         span = self.curves.tasks[name]
-        indices = np.arange(span.start, span.stop)
-        if "group" in self.curves.keys.column_names:
-            groups = self.curves.keys["group"][span].combine_chunks()
-            coded = groups.dictionary_encode(null_encoding="encode")
-            codes, names = coded.indices.to_numpy(), coded.dictionary.to_pylist()
-            cohorts = [
-                self._cohort({"task": name, "group": group}, indices[codes == code])
-                for code, group in sorted(enumerate(names), key=lambda pair: pair[1] or "")
-            ]
-        else:
-            cohorts = [self._cohort({"task": name}, indices)]
+        cohorts = [self._cohort(ids, curves) for ids, curves in self.strata.cohorts(name)]
 
         floor = self.settings.asymptote_floor
         if floor == "auto":

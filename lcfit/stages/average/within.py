@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcfit.numerics import smooths
-from lcfit.numerics.contest import FEWEST_POINTS, contest, share_if_power
-from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
-from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.stages.average.records import (
+from lcfit.numerics.averaging import smooths
+from lcfit.numerics.averaging.contest import FEWEST_POINTS, contest, share_if_power
+from lcfit.numerics.models import PARAMETERS
+from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.stages.average.average_rows import (
     FIT,
     OMISSION,
     POINT,
@@ -23,6 +23,7 @@ from lcfit.stages.average.records import (
     reasons,
     records,
 )
+from lcfit.stages.average.plan import Cohort, Plan, Task
 
 UNAVERAGED, CUT = Averaging("none"), Averaging("cut")
 
@@ -99,7 +100,7 @@ def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
 
 def asymptotes_of(fits: Array, curves: int) -> Array:
     """For each curve, the fit of the form it favours; NaN where that identifies no asymptote."""
-    parameters = ["u", "a", "c", "d", "r"]
+    parameters = list(PARAMETERS)
     found = np.full(curves, np.nan, [(name, "f8") for name in parameters])
     for model, form in (("power3", "power"), ("exponential", "exponential")):
         rows = having(having(UNAVERAGED.rows_of(fits), "model", model), "favours", form)
@@ -153,6 +154,4 @@ def _opening(series: Ragged, curves: Array, lengths: Array) -> Ragged:
         whole = series[curves[0] : curves[-1] + 1]
         if np.array_equal(whole.lengths, lengths[curves]):
             return whole  # a view
-    rows = ranges(series.offsets[curves], lengths[curves])
-    times = None if series.times is None else series.times[rows]
-    return Ragged(series.values[rows], offsets_of(lengths[curves]), times)
+    return series.opening(lengths[curves], curves)

@@ -1,7 +1,7 @@
 """`validate`: Donner & Hardy's validation studies, for their four criteria and `calibrated`.
 
-criteria: Table 2 and Fig. 2c. forecasts, errors: Table 3. variance: the check on variance
-explained. summary: all of them as text.
+recovery: Table 2 and Fig. 2c. next_scores, prediction_errors: Table 3. variance_check: the check
+on variance explained. printout: all of them as text.
 """
 
 import logging
@@ -13,15 +13,16 @@ import pyarrow as pa
 from lcfit.config import Settings, SettingsLike, as_settings
 from lcfit.errors import InputError
 from lcfit.parallel import Workers
-from lcfit.stages.scores import as_read, open_scores
+from lcfit.reading import ScoresLike, read_scores
 from lcfit.stages.simulate import piece_counts, simulate
-from lcfit.stages.summaries import Row
-from lcfit.stages.validate import errors
-from lcfit.stages.validate.criteria import recovery
-from lcfit.stages.validate.forecasts import forecasts
-from lcfit.stages.validate.variance import variance_studies, variance_summary
+from lcfit.stages.validate import prediction_errors
+from lcfit.stages.validate.next_scores import forecasts
+from lcfit.stages.validate.recovery import recovery
+from lcfit.stages.validate.variance_check import variance_studies, variance_summary
+from lcfit.study.scores import as_read, check_time, open_scores
+from lcfit.study.summaries import Row
 from lcfit.tables.provenance import Provenance, inherit
-from lcfit.tables.reading import ScoresLike, read_scores
+from lcfit.tables.schema import ValidationFacts
 from lcfit.tables.table import Table, TableLike, as_table, plain
 
 log = logging.getLogger("lcfit")
@@ -60,7 +61,7 @@ def validate(
     changes: list[Row] = []
     if own is not None:
         predicted["own"] = forecasts(own, settings, workers)
-        changes += errors.own_errors(predicted["own"])
+        changes += prediction_errors.own_errors(predicted["own"])
         if limits.predicted_curves and not changes:
             log.info(
                 "None of your curves is predicted: each needs over %d scores (twice "
@@ -69,27 +70,28 @@ def validate(
             )
     few = simulated({"simulate.curves": max(limits.predicted_curves, 1)})
     predicted["simulated"] = forecasts(read_scores(few, simulation), simulation, workers)
-    changes += errors.simulated_errors(predicted["simulated"], few.side("truth").curves)
+    changes += prediction_errors.simulated_errors(predicted["simulated"], few.side("truth").curves)
 
     # The source is content, not lineage, as in `simulate`: it need not be from the same study.
     inputs = [] if own is None else [own.provenance]
     content = "" if source is None else source.provenance.fingerprint
-    provenance = Provenance.derive("validation", settings, inputs, content).with_facts(
+    facts = ValidationFacts(
         pieces=sorted(set(piece_counts(settings))),
         noise_sigma=made.provenance.facts["simulated"]["noise_sigma"],
         variance=list(variance_summary(studies)),
     )
+    provenance = Provenance.derive("validation", settings, inputs, content)
     sides = {
         "counts": found.counts,
         "distances": found.distances,
         "variance": studies,
-        "prediction_error": pa.Table.from_pylist(changes, errors.SCHEMA),
+        "prediction_error": pa.Table.from_pylist(changes, prediction_errors.SCHEMA),
         "forecasts": pa.concat_tables(
             part.cast(plain(part.schema)).add_column(0, "source", pa.repeat(name, len(part)))
             for name, part in predicted.items()
         ),
     }
-    return Table.of(found.measures, provenance, sides)
+    return Table.of(found.measures, provenance.with_facts({"validation": facts}), sides)
 
 
 def _check(own: Table | None, settings: Settings) -> None:
@@ -104,12 +106,8 @@ def _check(own: Table | None, settings: Settings) -> None:
             f"validate.predicted_length must be over {two_windows} (twice fit.min_window). "
             "Raise it, or set validate.predicted_curves to 0."
         )
-    uneven = own is not None and own.provenance.facts["scores"]["uneven_trials"]
-    if uneven and settings.fit.time is None:
-        raise InputError(
-            "The trial numbers are very unevenly spaced, so predictions depend on what time "
-            "means. Give --set fit.time=trial or --set fit.time=count, as for `fit`."
-        )
+    if own is not None:
+        check_time(own.provenance.facts["scores"]["uneven_trials"], settings)
 
 
 def _for_simulated(settings: Settings, truth: Table) -> Settings:

@@ -1,0 +1,44 @@
+"""Compute every table that the inputs allow."""
+
+from functools import cache
+
+import pyarrow as pa
+
+from lcfit.findings import account, changes, comparisons, demographics, learners
+from lcfit.findings.inputs import Inputs
+from lcfit.study.summaries import Summaries
+
+
+def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
+    """Every table that these inputs allow, and the reason for each of the others."""
+    found, study = Summaries(), inputs.study
+    found.add("curves", learners.curve_table, inputs)
+    curves = found.tables.get("curves")
+    who = demographics.Demographics(study, people, curves)
+    comparison = cache(lambda: comparisons.Comparison(inputs))
+    for name, make in {
+        "covariates": who.covariates,  # first, as a wrong participants file is refused here
+        "regressions": who.regressions,
+        "correlation": lambda: demographics.correlation(study, curves),
+        "sizes": lambda: account.sizes(study),
+        "skipped_curves": lambda: account.skipped_curves(inputs),
+        "estimates": lambda: learners.estimates(inputs, curves),
+        "group_differences": lambda: learners.group_differences(
+            inputs, found.tables.get("estimates")
+        ),
+        "noise": lambda: learners.noise(study, curves),
+        "mean_curves": lambda: comparisons.mean_curves(study),
+        "piece_counts": lambda: comparisons.piece_counts(study),
+        "variance": lambda: comparisons.variance(comparison()),
+        "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
+        "model_tests": lambda: comparisons.model_tests(comparison()),
+        "surpassing": lambda: changes.surpassing(inputs),
+        "gains": lambda: changes.gains(inputs),
+        "gain_bins": lambda: changes.gain_bins(inputs),
+        "first_pieces": lambda: changes.first_pieces(inputs),
+        "duration_changes": lambda: changes.duration_changes(inputs),
+        "parameters": lambda: changes.parameters(study),
+        "piece_means": lambda: changes.piece_means(study),
+    }.items():
+        found.add(name, make)
+    return found

@@ -1,0 +1,1 @@
+"""The least-squares optimum over all transition points."""

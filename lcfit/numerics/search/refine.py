@@ -1,0 +1,111 @@
+"""From lower bounds to the optimum, among the shortlisted positions.
+
+The best path on lower bounds has its windows fitted exactly, which raises their costs, until the
+best path is all exact. No other path can then beat it.
+"""
+
+import numpy as np
+
+from lcfit.numerics.elementary import least
+from lcfit.numerics.jit import helper
+from lcfit.numerics.models import PIECE
+from lcfit.numerics.ragged import Array
+from lcfit.numerics.search.bank import Bank, scan_row
+from lcfit.numerics.search.partition import cheapest
+from lcfit.numerics.search.scan import lower_bound
+from lcfit.numerics.search.shortlist import FLOAT32_ERROR, Shortlist, may_follow
+from lcfit.numerics.search.windows import NO_FLOOR, fit_window
+
+_TOLERANCE = 0.002  # in σ² for each window: a smaller gain is not worth an exact fit
+# Exact fits for m pieces number about this over m at most. Only a curve with almost no noise uses
+# them all; it then takes the best path among the errors that are known.
+_MOST_FITS = 1600
+
+
+@helper
+def best_partitions(
+    bank: Bank,
+    scores: Array,
+    times: Array,
+    listed: Shortlist,
+    min_window: int,
+    noise: float,
+    centre: float,
+    scale: float,
+    pieces: Array,
+) -> None:
+    """Fill `pieces` with the best partitions into 1, 2, 3... that cut only where `listed`."""
+    positions, most = listed.positions, pieces[-1].n_pieces
+    count = len(positions)
+    lower, upper, shapes = _bound_windows(bank, scores, times, listed, min_window, noise)
+    fitted = np.empty(5 * _MOST_FITS + 2 * most * most, PIECE)  # 1 + 1/2 + ... + 1/50 < 5
+    slots, used = np.zeros((count, count), np.uint16), 1  # slot 0 means not fitted yet
+    onward = np.empty((most, count), np.float32)
+    for wanted in range(1, most + 1):
+        row, budget, settled = wanted * (wanted - 1) // 2, used + _MOST_FITS // wanted, False
+        while not settled:
+            spent = used >= budget
+            costs = upper if spent else lower
+            _relax(costs, onward[:wanted])
+            stop, settled = count - 1, True
+            for piece in range(wanted, 0, -1):
+                start = cheapest(onward[piece - 1, :stop], costs[:, stop], 0)
+                first, last = positions[start], positions[stop]
+                if slots[start, stop] == 0:
+                    slots[start, stop], used, settled = used, used + 1, spent
+                    window, clock, fit = scores[first:last], times[first:last], fitted[used - 1]
+                    shape = shapes[start, stop]
+                    error = fit_window(bank, shape, window, clock, NO_FLOOR, centre, scale, fit)
+                    lower[start, stop] = upper[start, stop] = error
+                    for later in range(stop + 1, count):  # a longer window has no less error
+                        lower[start, later] = min(
+                            upper[start, later], max(lower[start, later], error)
+                        )
+                result, fit = pieces[row + piece - 1], fitted[slots[start, stop]]
+                result.start, result.stop, result.sse = first, last, fit.sse
+                result.u, result.a, result.c, result.d, result.r = fit.u, fit.a, fit.c, fit.d, fit.r
+                result.asymptote_identified = fit.asymptote_identified
+                stop = start
+
+
+@helper
+def _bound_windows(
+    bank: Bank, scores: Array, times: Array, listed: Shortlist, min_window: int, noise: float
+) -> tuple[Array, Array, Array]:
+    """A lower bound on each window's error, an error that a known shape attains, and that shape.
+
+    All are indexed [start, stop] by place in the shortlist. Errors are infinite for a window that
+    cannot win.
+    """
+    positions, roles, count = listed.positions, listed.roles, len(listed.positions)
+    lower = np.full((count, count), np.inf, np.float32)
+    upper = np.full((count, count), np.inf, np.float32)
+    stops, lengths = np.empty(count, np.int64), np.empty(count, np.int64)
+    shapes, best = np.zeros((count, count), np.uint16), np.empty(count, np.int64)
+    totals, explained = np.empty(count), np.empty(count)
+    for start in range(count):
+        at, found = positions[start], 0
+        for stop in range(start + 1, count):
+            stops[found], lengths[found] = stop, positions[stop] - at
+            found += (lengths[found] >= min_window) & may_follow(roles[start], roles[stop])
+        if found:
+            scan_row(bank, scores[at:], times[at:], lengths[:found], totals, explained, best)
+        for window in range(found):
+            attained = max(totals[window] - explained[window] * (1 - FLOAT32_ERROR), 0.0)
+            bound = lower_bound(totals[window], explained[window], bank.slack[-1])
+            upper[start, stops[window]], shapes[start, stops[window]] = attained, best[window]
+            lower[start, stops[window]] = min(attained, bound + _TOLERANCE * noise)
+    return lower, upper, shapes
+
+
+@helper
+def _relax(costs: Array, onward: Array) -> None:
+    """Set `onward[j, stop]` to the least cost of j windows from the first position to `stop`."""
+    onward[:] = np.inf
+    onward[0, 0] = 0.0
+    for pieces in range(1, len(onward)):
+        for start in range(len(costs)):
+            so_far = onward[pieces - 1, start]
+            if so_far < np.inf:
+                for stop in range(np.uintp(start), np.uintp(len(costs))):
+                    onward[pieces, stop] = least(onward[pieces, stop], so_far + costs[start, stop])

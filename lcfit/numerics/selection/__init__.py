@@ -1,0 +1,1 @@
+"""How many pieces a curve has, and where they start."""

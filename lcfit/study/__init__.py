@@ -1,0 +1,1 @@
+"""A study in memory: its scores, scales, sessions and strata, and the analysis on arrays."""

@@ -1,0 +1,212 @@
+"""The scores that stages work on: which are kept, on which scale, and which way is better."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from lcfit.config import Settings, SettingsLike
+from lcfit.errors import InputError
+from lcfit.numerics.models import MODELS
+from lcfit.numerics.ragged import Array, Ragged, batches, ranges, sums
+from lcfit.reading import ScoresLike, read_scores
+from lcfit.study.core import Practice, given_sigmas
+from lcfit.study.scales import Scale
+from lcfit.tables.curves import Curves
+from lcfit.tables.provenance import check_related, inherit
+from lcfit.tables.schema import SCORE_COLUMNS, Normalizing, ScaleName
+from lcfit.tables.table import Table
+
+# Ranks among fewer curves mostly reflect each learner's own progress, and bend it.
+MIN_CURVES_TO_NORMALIZE = 10
+# Curves "clearly fall" when the opening third beats the closing third by this many standard errors.
+_CLEAR_FALL = 4.0
+
+
+def open_scores(
+    source: ScoresLike, settings: SettingsLike, *made_from: Table
+) -> tuple[Table, Settings]:
+    """A table of scores, and the effective settings. `made_from` are tables made from it.
+
+    A user's file is read as it was for those tables, so its flags need not be repeated.
+    """
+    made = [table.made for table in made_from]
+    scores = read_scores(source, inherit(settings, made))
+    check_related([scores.made, *made])
+    for table in made_from:
+        needed = next(k for k in reversed(SCORE_COLUMNS) if k in table.provenance.lineage)
+        if scores.kind != needed:
+            wanted = "original file" if needed == "scores" else f"{needed} table"
+            raise InputError(
+                f"{table.name} was not made from {scores.name}. Give the {wanted} behind it."
+            )
+    return scores, inherit(settings, [scores.made, *made])
+
+
+def as_read(scores: Table) -> Table:
+    """A normalized or clean table as it was when read, so that it can be normalized afresh."""
+    if scores.kind == "scores":
+        return scores
+    later = (*SCORE_COLUMNS["normalized"], *SCORE_COLUMNS["clean"])
+    schema = pa.schema(field for field in scores.schema if field.name not in later)
+    return Table(scores.provenance.as_read(), schema, len(scores), scores.batches)
+
+
+def check_time(uneven_trials: bool, settings: Settings) -> None:
+    """Refuse very uneven trial numbers until the user says what time means."""
+    if uneven_trials and settings.fit.time is None:
+        raise InputError(
+            "The trial numbers are very unevenly spaced, so the results depend on what time means. "
+            "Give --set fit.time=trial to fit against the trial numbers, or --set fit.time=count "
+            "to number the scores 1, 2, 3..."
+        )
+
+
+def unchanged_scale(settings: Settings) -> ScaleName:
+    """The scale that scores which have not been through `normalize` are fitted on."""
+    if settings.fit.scale == "normalized":
+        raise InputError(
+            "fit.scale is normalized, but the scores are raw. Run `lcfit normalize` first."
+        )
+    return "raw"
+
+
+def direction(scores: Table, settings: Settings) -> int:
+    """1 where a higher raw value is better, -1 where a lower one is."""
+    if settings.input.better is not None:
+        return 1 if settings.input.better == "higher" else -1
+    if "normalized" in scores.provenance.lineage:
+        return 1  # checked when it was normalized
+    column = scores.provenance.facts["scores"]["score_column"]
+    if column.casefold() != "score" and settings.normalize.method != "given":
+        raise InputError(
+            f"Say which way {column} improves: --better lower (as for response times) or "
+            "--better higher."
+        )
+    if _clearly_fall(Ragged(scores.column("raw"), scores.curves.offsets)):
+        raise InputError(
+            "The scores clearly fall with practice. Give --better lower if that is improvement "
+            "(as for response times), or --better higher if it is not."
+        )
+    return 1
+
+
+def _clearly_fall(series: Ragged) -> bool:
+    """Whether the scores fall overall, and in most curves."""
+    changes = []
+    for batch in batches(series.lengths, 1 << 20):
+        part = series[batch]
+        third = part.lengths // 3
+        early = part.values[ranges(part.offsets[:-1], third)]
+        late = part.values[ranges(part.offsets[1:] - third, third)]
+        edges = np.concatenate([[0], np.cumsum(third)])
+        changes.append([sums(late < early, edges), sums(late > early, edges)])
+    down, up = np.concatenate(changes, axis=1)
+    most = np.count_nonzero(down > up) > 2 * np.count_nonzero(up > down)
+    return bool(most and down.sum() - up.sum() > _CLEAR_FALL * np.sqrt(down.sum() + up.sum()))
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The scores of a table that are fitted: those `clean` kept, or all of any other table's."""
+
+    table: Table
+    settings: Settings
+
+    @cached_property
+    def mask(self) -> Array | None:
+        """Which of the table's rows are kept; None for all."""
+        return self.table.column("kept") if self.table.kind == "clean" else None
+
+    @cached_property
+    def curves(self) -> Curves:
+        """Every curve of the table, even an emptied one; offsets count kept scores."""
+        return self.table.curves if self.mask is None else self.table.curves.keeping(self.mask)
+
+    @cached_property
+    def scales(self) -> dict[str, ScaleName]:
+        """The scale that each task is fitted on: `normalized` or `raw`."""
+        scale = self.settings.fit.scale
+        if self.table.kind == "scores":
+            scale = unchanged_scale(self.settings)
+        return {
+            task: scale
+            if scale != "auto"
+            else ("raw" if curves.stop - curves.start < MIN_CURVES_TO_NORMALIZE else "normalized")
+            for task, curves in self.curves.tasks.items()
+        }
+
+    @cached_property
+    def maps(self) -> dict[str, Scale]:
+        """Each task's way between that scale and the user's units."""
+        maps = {task: Scale(name) for task, name in self.scales.items()}
+        if ranked := [task for task, name in self.scales.items() if name == "normalized"]:
+            raw, scores, curves = (
+                self.table.column("raw"),
+                self.table.column("score"),
+                self.table.curves,
+            )
+            for task in ranked:
+                rows = curves.rows(curves.tasks[task])
+                maps[task] = Scale.normalized(raw[rows], scores[rows])
+        return maps
+
+    def fitted_as(self, method: Normalizing) -> list[str]:
+        """The tasks that are fitted on scores normalized in this way."""
+        facts = self.table.provenance.facts
+        tasks = (task for task, name in self.scales.items() if name == "normalized")
+        return [task for task in tasks if facts["normalized"]["methods"][task] == method]
+
+    def practice(self) -> Practice:
+        """The kept scores as the analysis takes them."""
+        sizes = np.array([own.stop - own.start for own in self.curves.tasks.values()])
+        sigmas = given_sigmas(self.settings.select, self.curves.tasks)
+        raw = self.series("raw") if self.fitted_as("rank") else None
+        return Practice(self.series(), sizes, sigmas, raw)
+
+    def column(self, name: str) -> Array:
+        """A column's kept rows."""
+        return self.table.column(name, self.mask)
+
+    def series(self, scale: str | None = None) -> Ragged:
+        """The kept scores on one scale or, by default, on the scale each task is fitted on."""
+        scales = set(self.scales.values()) if scale is None else {scale}
+        values = self.column("score" if "normalized" in scales else "raw")
+        if len(scales) > 1:
+            raw = self.column("raw")
+            for task, curves in self.curves.tasks.items():
+                if self.scales[task] == "raw":
+                    values[self.curves.rows(curves)] = raw[self.curves.rows(curves)]
+        by_trial = self.settings.fit.time == "trial"
+        times = self.column("trial").astype(np.float64) if by_trial else None
+        return Ragged(values, self.curves.offsets, times)
+
+    def signs(self) -> Array:
+        """For each curve, 1 if a higher fitted value is better, else -1."""
+        raw = direction(self.table, self.settings) if "raw" in self.scales.values() else 1
+        return self.curves.by_task({t: raw if s == "raw" else 1 for t, s in self.scales.items()})
+
+
+def unfitted(lengths: Array, settings: Settings) -> dict[str, Array]:
+    """Why curves of these lengths have no fit, as `skipped` takes it."""
+    model = MODELS[settings.fit.model]
+    needs = f"fewer than the {model.n_parameters} scores that {model.name} needs"
+    return {"no scores kept by clean": lengths == 0, needs: lengths < model.n_parameters}
+
+
+def skipped(scores: Table, reasons: Mapping[str, Array] | None = None) -> pa.Table:
+    """The `skipped` table of a stage that read `scores`; each reason has a mask over its curves.
+
+    A curve gets the first reason that applies. Curves of a user's file with no score are added.
+    """
+    why = np.full(len(scores.curves), None, object)
+    for reason, mask in reversed(list((reasons or {}).items())):
+        why[mask] = reason
+    left_out = np.flatnonzero(why.astype(bool))
+    table = scores.curves.keys.take(left_out)
+    table = table.append_column("reason", pa.array(why[left_out], pa.string()))
+    if scores.kind == "scores" and "skipped" in scores.provenance.sides:
+        table = pa.concat_tables([table, scores.side("skipped").to_arrow(table.column_names)])
+    return table.sort_by([("task", "ascending"), ("participant", "ascending")])

@@ -1,0 +1,95 @@
+"""The columns of the tables of scores, and what each stage records about its work."""
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+FORMAT_VERSION = 2
+
+ID_COLUMNS = ("participant", "task", "group")
+ONLY_TASK = "all"
+"""The task of a study that names none."""
+
+SCORE_COLUMNS = {
+    "scores": ("trial", "timestamp", "raw"),
+    "normalized": ("score",),
+    "clean": ("outlier_probability", "kept", "position"),
+}
+"""Each kind of table of scores, in order, and the columns that it adds to those before it."""
+
+RESERVED_COLUMNS = (*ID_COLUMNS, *(name for added in SCORE_COLUMNS.values() for name in added))
+"""A user's column is never carried through under one of these names."""
+
+ScaleName: TypeAlias = Literal["raw", "normalized"]
+Normalizing: TypeAlias = Literal["rank", "given", "standardized"]
+
+
+class RowCounts(TypedDict):
+    rows_read: int
+    rows_filtered: int
+    rows_missing: int
+    scores: int
+
+
+class ScoresFacts(RowCounts):
+    files: int
+    score_column: str
+    has_timestamps: bool
+    uneven_trials: bool
+    counters: NotRequired[list[str]]
+    """The columns that carry --trial counters, outermost first. Tables of scores have it."""
+
+
+class NormalizedFacts(TypedDict):
+    better: Literal["higher", "lower"]
+    methods: dict[str, Normalizing]
+    few_valued: list[str]
+
+
+class CleanedTask(TypedDict):
+    walk_variance: float | None
+    outliers: int
+
+
+class CleanFacts(TypedDict):
+    outliers: int
+    in_short_curves: int
+    beyond_max_length: int
+    tasks: dict[str, CleanedTask]
+
+
+class FitsFacts(TypedDict):
+    scales: dict[str, ScaleName]
+
+
+class TransitionsFacts(TypedDict):
+    unit: str
+    missing: dict[str, str]
+    """Why each absent side table could not be made."""
+
+
+class AveragesFacts(TypedDict):
+    curves: int
+    smoothed_curves: int
+    time: Literal["count", "trial"]
+
+
+class SimulatedFacts(TypedDict):
+    noise_sigma: float
+
+
+class ValidationFacts(TypedDict):
+    pieces: list[int]
+    noise_sigma: float
+    variance: list[dict[str, Any]]
+
+
+class Facts(TypedDict, total=False):
+    """What each stage behind a table found, by the kind of table it made. All are JSON values."""
+
+    scores: ScoresFacts
+    normalized: NormalizedFacts
+    clean: CleanFacts
+    fits: FitsFacts
+    transitions: TransitionsFacts
+    averages: AveragesFacts
+    simulated: SimulatedFacts
+    validation: ValidationFacts
