@@ -1,23 +1,21 @@
 """Spread batches of curves over cores or a Dask cluster, with a progress bar."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from numbers import Integral
+from typing import Any, TypeAlias, TypeVar
 
 import joblib
 from tqdm import tqdm
 
+from lcfit.cluster import on_cluster
 from lcfit.errors import InputError
 
 Result = TypeVar("Result")
 
-log = logging.getLogger("lcfit")
-
-_CONNECT_SECONDS = 10
-_WORKER_SECONDS = 120  # a cluster's workers can take a while to start
 _REDRAW_SECONDS = 0.2
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
@@ -35,12 +33,15 @@ class Workers:
     progress: bool = False
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {self.jobs}.")
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
+            raise InputError(
+                f"The number of workers must be a whole number from 1, not {self.jobs!r}. For a "
+                "cluster, give lcfit.Workers(scheduler=ADDRESS)."
+            )
 
     @property
     def threads(self) -> int:
-        return self.jobs or joblib.cpu_count()
+        return int(self.jobs or joblib.cpu_count())
 
     def local(self) -> "Workers":
         """The same, off the cluster: for work that is cheaper than sending its data."""
@@ -59,9 +60,8 @@ class Workers:
         importable by name, and each call should carry only its own batch's data. `under_way`
         tells the bar how many calls' worth is done, where a single call can be long.
         """
-        with self._pool(len(calls)) as pool, self._bar(label, len(calls), under_way) as bar:
-            results = pool(joblib.delayed(function)(*call) for call in calls)
-            for done, result in enumerate(results, 1):
+        with self._bar(label, len(calls), under_way) as bar:
+            for done, result in enumerate(self._results(function, calls), 1):
                 bar.n = max(bar.n, done)
                 yield result
 
@@ -84,36 +84,19 @@ class Workers:
                 finished.set()
                 painter.join()
 
-    @contextmanager
-    def _pool(self, calls: int) -> Iterator[joblib.Parallel]:
-        if self.scheduler is None:
-            threads = max(1, min(self.threads, calls))
-            yield joblib.Parallel(threads, backend="threading", return_as="generator")
-            return
-        with self._connect() as client, joblib.parallel_config("dask", client=client):
-            self._wait_for_worker(client)
-            yield joblib.Parallel(-1, batch_size=1, return_as="generator")
+    def _results(
+        self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]
+    ) -> Iterator[Result]:
+        if self.scheduler is not None:
+            return on_cluster(self.scheduler, [partial(function, *call) for call in calls])
+        threads = max(1, min(self.threads, len(calls)))
+        pool = joblib.Parallel(threads, backend="threading", return_as="generator")
+        return pool(joblib.delayed(function)(*call) for call in calls)
 
-    def _wait_for_worker(self, client: Any) -> None:
-        if not client.nthreads():
-            log.info("Waiting for a worker to join %s.", self.scheduler)
-        try:
-            client.wait_for_workers(1, _WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(
-                f"No worker joined {self.scheduler} in {_WORKER_SECONDS} seconds. "
-                "Start one with `dask worker`, or leave out --scheduler."
-            ) from None
 
-    def _connect(self) -> Any:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("--scheduler needs the [dask] extra of lcfit.") from None
-        try:
-            return Client(self.scheduler, timeout=_CONNECT_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot reach a Dask scheduler at {self.scheduler} ({error}). "
-                "Start one with `dask scheduler`, or leave out --scheduler."
-            ) from None
+WorkersLike: TypeAlias = Workers | int | None
+"""Workers, a number of threads, or all the cores."""
+
+
+def as_workers(workers: WorkersLike) -> Workers:
+    return workers if isinstance(workers, Workers) else Workers(workers)

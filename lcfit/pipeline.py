@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
 from lcfit.findings.demographics import match_participants
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, identify
 from lcfit.reporting.report import read_people, report, report_is_current
 from lcfit.stages.average import average
@@ -41,7 +41,7 @@ def run(
     scores: ScoresLike,
     output: str | Path,
     settings: SettingsLike = None,
-    workers: Workers | None = None,
+    workers: WorkersLike = None,
     participants: str | Path | None = None,
 ) -> dict[str, Table]:
     """Write each stage's table and report.html into the folder `output`; return tables by kind.
@@ -54,7 +54,7 @@ def run(
     read = identify(scores, settings)
     read = read if read.kind == "scores" else read.as_read()
     settings = inherit(settings, [("the table of scores", read)])
-    workers = workers or Workers()
+    workers = as_workers(workers)
     inputs = _paths(scores) + _paths(participants)
     page = output / "report.html"
     check_outputs([*(output / f"{kind}.parquet" for kind in _STAGES), page], inputs)

@@ -85,3 +85,9 @@ def test_trials_can_be_the_time():
 def test_bad_input_is_named(scores, trials, message):
     with pytest.raises(lcfit.InputError, match=message):
         lcfit.fit_curve(scores, trials=trials)
+
+
+@pytest.mark.parametrize("kind", [complex, "timedelta64[ms]"])
+def test_values_that_are_not_plain_numbers_are_refused(kind):
+    with pytest.raises(lcfit.InputError, match="array of numbers"):
+        lcfit.fit_curve(np.arange(20).astype(kind))

@@ -78,6 +78,9 @@ def command(function: Callable[..., None]) -> click.Command:
         from lcfit.tables.atomic import check_outputs
 
         logging.basicConfig(format="%(message)s", level=logging.ERROR, force=True)
+        # Dask logs a traceback for each lost connection; lcfit reports those that matter.
+        logging.getLogger("distributed").addHandler(logging.NullHandler())
+        logging.getLogger("distributed").propagate = False
         log.setLevel(logging.ERROR if quiet else logging.INFO)
         inputs = [
             path

@@ -13,7 +13,7 @@ from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
 from lcfit.findings.demographics import covariate_columns
 from lcfit.findings.inputs import Inputs, sort_inputs
-from lcfit.parallel import Workers
+from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.reading import read_participants
 from lcfit.reading.sources import checked_file
 from lcfit.reporting.files import beside, report_files
@@ -30,7 +30,7 @@ def report(
     tables: Sequence[TableLike] | TableLike,
     output: str | Path,
     settings: SettingsLike = None,
-    workers: Workers | None = None,
+    workers: WorkersLike = None,
     participants: str | Path | None = None,
 ) -> Path:
     """Write the page, with STEM.NAME.parquet for each set of statistics and a file for each figure.
@@ -46,7 +46,7 @@ def report(
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page. End {output} in .html.")
-    inputs = sort_inputs(_listed(tables), settings, workers or Workers())
+    inputs = sort_inputs(_listed(tables), settings, as_workers(workers))
     provenance = _provenance(inputs, participants)
     people = read_people(participants, inputs.settings)
     found = gather(inputs, people)

@@ -10,7 +10,7 @@ from lcfit.numerics.cleaning.onsets import protect_onsets
 from lcfit.numerics.cleaning.outliers import OutlierModel, outlier_probabilities
 from lcfit.numerics.noise import pooled_noise
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, sums
-from lcfit.parallel import Workers
+from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.study.scores import skipped
 from lcfit.tables.provenance import Provenance, inherit
 from lcfit.tables.schema import CleanFacts
@@ -25,13 +25,13 @@ _BATCH_SCORES = 1 << 18
 
 
 def clean(
-    normalized: TableLike, settings: SettingsLike = None, workers: Workers | None = None
+    normalized: TableLike, settings: SettingsLike = None, workers: WorkersLike = None
 ) -> Table:
     """Add `outlier_probability`, `kept`, and `position` among a curve's kept scores."""
     table = as_table(normalized, "normalized")
     settings = inherit(settings, [table.made])
     rules, curves = settings.clean, table.curves
-    probabilities, walks = _find_outliers(table, settings, workers or Workers())
+    probabilities, walks = _find_outliers(table, settings, as_workers(workers))
     kept = probabilities <= rules.threshold
     inliers = sums(kept, curves.offsets)
     too_short = inliers < (rules.min_length or 0)

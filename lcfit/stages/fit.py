@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from lcfit.config import SettingsLike
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.study.core import search_curves
 from lcfit.study.pieces import pieces_table
@@ -16,7 +16,7 @@ from lcfit.tables.table import Table
 log = logging.getLogger("lcfit")
 
 
-def fit(scores: ScoresLike, settings: SettingsLike = None, workers: Workers | None = None) -> Table:
+def fit(scores: ScoresLike, settings: SettingsLike = None, workers: WorkersLike = None) -> Table:
     """Find the least-squares optimum over all transition points, for each number of pieces.
 
     `scores` is what `clean` or `normalize` gave or, to fit raw values, the user's own data.
@@ -24,7 +24,7 @@ def fit(scores: ScoresLike, settings: SettingsLike = None, workers: Workers | No
     scores, settings = open_scores(scores, settings)
     check_time(scores.provenance.facts["scores"]["uneven_trials"], settings)
     kept = Kept(scores, settings)
-    pieces = search_curves(kept.series(), settings.fit, workers or Workers())
+    pieces = search_curves(kept.series(), settings.fit, as_workers(workers))
     reasons = unfitted(kept.curves.lengths, settings)
     if left_out := np.any(list(reasons.values()), axis=0).sum():
         log.info("Skipped %d of %d curves: too few scores to fit.", left_out, len(kept.curves))

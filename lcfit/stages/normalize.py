@@ -5,7 +5,7 @@ import logging
 from lcfit.config import SettingsLike
 from lcfit.numerics.cleaning.ranks import count_distinct, rank_normalize
 from lcfit.numerics.ragged import Array
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, read_scores
 from lcfit.study.scores import as_read, direction, open_scores, skipped
 from lcfit.tables.provenance import Provenance
@@ -19,7 +19,7 @@ MIN_DISTINCT_VALUES = 10
 
 
 def normalize(
-    scores: ScoresLike, settings: SettingsLike = None, workers: Workers | None = None
+    scores: ScoresLike, settings: SettingsLike = None, workers: WorkersLike = None
 ) -> Table:
     """Add `score`: within each task, over all people and trials, Φ⁻¹(midrank / (N + 1)).
 
@@ -42,7 +42,7 @@ def normalize(
             *(len(few_valued), len(by_task), MIN_DISTINCT_VALUES),
         )
     calls = [(part, methods[task], sign) for task, part in by_task.items()]
-    list((workers or Workers()).local().map(_transform, calls, "normalize"))
+    list(as_workers(workers).local().map(_transform, calls, "normalize"))
 
     facts = NormalizedFacts(
         better="higher" if sign > 0 else "lower", methods=methods, few_valued=few_valued

@@ -9,7 +9,7 @@ from lcfit.config import SettingsLike
 from lcfit.config.select_settings import CRITERIA
 from lcfit.numerics.ragged import ranges
 from lcfit.numerics.selection.noise_models import autocorrelation
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.study.core import Selection, analyse
 from lcfit.study.pieces import pieces_table, read_pieces
@@ -24,7 +24,7 @@ def select(
     scores: ScoresLike,
     fits: TableLike,
     settings: SettingsLike = None,
-    workers: Workers | None = None,
+    workers: WorkersLike = None,
 ) -> Table:
     """Choose among each curve's fits. `scores` is what `fit` was given.
 
@@ -33,7 +33,7 @@ def select(
     fits = as_table(fits, "fits")
     scores, settings = open_scores(scores, settings, fits)
     kept = Kept(scores, settings)
-    selection = analyse(kept.practice(), settings, workers or Workers(), read_pieces(fits, kept))
+    selection = analyse(kept.practice(), settings, as_workers(workers), read_pieces(fits, kept))
     choice, fitted = selection.choice, selection.fitted
     pieces, criterion = choice.pieces, settings.select.criterion
     owner = np.searchsorted(fitted, pieces["curve"])

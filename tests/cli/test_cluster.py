@@ -1,8 +1,10 @@
-"""A real Dask scheduler and two workers, on loopback."""
+"""A real Dask scheduler and workers, on loopback."""
 
 import json
+import os
 import socket
 import subprocess
+import time
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,22 +12,60 @@ from distributed import Client, LocalCluster
 
 import lcfit
 
+OPTIONS = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+QUIET = {"module": "dask", "stderr": subprocess.DEVNULL}
+
 
 @pytest.fixture
-def cluster(tmp_path, start, wait_until):
-    """A client, and the workers' processes."""
+def scheduler(tmp_path, start, wait_until):
+    """Its address, its process, and a function that starts a worker of one thread."""
     card = tmp_path / "scheduler.json"
-    options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    quiet = {"module": "dask", "stderr": subprocess.DEVNULL}
-    start("scheduler", *options, "--port", 0, "--scheduler-file", card, **quiet)
+    process = start("scheduler", *OPTIONS, "--port", 0, "--scheduler-file", card, **QUIET)
     wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
     address = json.loads(card.read_text())["address"]
-    workers = [
-        start("worker", address, *options, "--nthreads", 1, "--no-nanny", **quiet) for _ in range(2)
-    ]
+
+    def add_worker():
+        return start("worker", address, *OPTIONS, "--nthreads", 1, "--no-nanny", **QUIET)
+
+    return address, process, add_worker
+
+
+@pytest.fixture
+def cluster(scheduler):
+    """A client, and the processes of two workers."""
+    address, _, add_worker = scheduler
+    workers = [add_worker(), add_worker()]
     with Client(address, set_as_default=False) as client:
         client.wait_for_workers(2)
         yield client, workers
+
+
+def test_a_lone_worker_and_a_late_one_both_work(scheduler):
+    def slow_pid():
+        time.sleep(0.05)
+        return os.getpid()
+
+    address, _, add_worker = scheduler
+    first = add_worker()
+    results = lcfit.Workers(scheduler=address).map(slow_pid, [()] * 2000, "")
+    assert next(results) == first.pid
+    late = add_worker()
+    assert late.pid in results
+    results.close()
+
+
+def test_a_scheduler_that_dies(scheduler, tmp_path, large_study, start, wait_until):
+    address, dying, add_worker = scheduler
+    add_worker()
+    with Client(address, set_as_default=False) as client:
+        process = start("fit", large_study, "-o", tmp_path / "fits.parquet", "--scheduler", address)
+        wait_until(lambda: any(client.processing().values()))
+    dying.kill()
+    assert process.wait() == 1
+    lines = [line for line in process.stderr if not line.startswith("Waiting for a worker")]
+    assert len(lines) == 1, lines
+    assert f"Lost the Dask scheduler at {address}" in lines[0]
+    assert not (tmp_path / "fits.parquet").exists()
 
 
 def test_a_cluster_gives_the_local_results(
@@ -55,7 +95,7 @@ def test_a_cluster_gives_the_local_results(
 
 
 def test_a_scheduler_with_no_worker(small_study, monkeypatch):
-    monkeypatch.setattr("lcfit.parallel._WORKER_SECONDS", 0.5)
+    monkeypatch.setattr("lcfit.cluster._WORKER_SECONDS", 0.5)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
     with (
         LocalCluster(n_workers=0, **options) as empty,

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lcfit.config import Settings, SettingsLike
 from lcfit.numerics.averaging.contest import FEWEST_POINTS
 from lcfit.numerics.ragged import Array, Ragged, batches
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.stages.average import across, rates, safety, tallies, within
 from lcfit.stages.average.average_rows import (
@@ -45,7 +45,7 @@ class _Findings(NamedTuple):
 
 
 def average(
-    scores: ScoresLike, settings: SettingsLike = None, workers: Workers | None = None
+    scores: ScoresLike, settings: SettingsLike = None, workers: WorkersLike = None
 ) -> Table:
     """Average raw values across people and within curves, and test whether that distorts them.
 
@@ -54,7 +54,7 @@ def average(
     `against_mean`, `relative_rates`, `omitted` and `skipped`.
     """
     scores, settings = open_scores(scores, settings)
-    workers = (workers or Workers()).local()
+    workers = as_workers(workers).local()
     lower_is_better = direction(scores, settings) < 0
     plan = Plan(scores.curves, _series(scores, settings), lower_is_better, settings)
 

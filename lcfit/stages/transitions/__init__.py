@@ -10,7 +10,7 @@ import pyarrow as pa
 from lcfit.config import SettingsLike
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.stats.leads import centred_excess, lead, trials_to_surpass
-from lcfit.parallel import Workers
+from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.stages.transitions import controls
 from lcfit.stages.transitions.breaks import breaks
@@ -34,7 +34,7 @@ def transitions(
     scores: ScoresLike,
     pieces: TableLike,
     settings: SettingsLike = None,
-    workers: Workers | None = None,
+    workers: WorkersLike = None,
 ) -> Table:
     """A row for each transition. Jumps and gains are positive where performance rose.
 
@@ -47,7 +47,7 @@ def transitions(
     count = len(study.curves)
     observed = _Arm(study, study.series, study.pieces, np.arange(count), np.ones(count))
     rows, durations = _describe(observed)
-    arms = _Controls(study, workers or Workers())
+    arms = _Controls(study, as_workers(workers))
 
     found = Summaries({"durations": durations})
     found.add("controls", _headlines, observed, arms)

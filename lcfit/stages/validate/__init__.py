@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike, as_settings
 from lcfit.errors import InputError
-from lcfit.parallel import Workers
+from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, read_scores
 from lcfit.stages.simulate import piece_counts, simulate
 from lcfit.stages.validate import prediction_errors
@@ -31,7 +31,7 @@ log = logging.getLogger("lcfit")
 def validate(
     scores: ScoresLike | None = None,
     settings: SettingsLike = None,
-    workers: Workers | None = None,
+    workers: WorkersLike = None,
     fits: TableLike | None = None,
     fitted_scores: ScoresLike | None = None,
 ) -> Table:
@@ -40,7 +40,7 @@ def validate(
     Beside it go `counts`, `distances`, `variance`, `prediction_error` and `forecasts`. The last two
     also cover `scores`, a study of your own. `fits` and `fitted_scores` go to `simulate`.
     """
-    workers = workers or Workers()
+    workers = as_workers(workers)
     source = None if fits is None else as_table(fits, "fits", "pieces")
     settings = inherit(settings, [source.made] if source is not None else [])
     own = None
