@@ -161,9 +161,9 @@ def _check(scores: Array, trials: Array, settings: Settings) -> None:
 
 def _numbers(given: ArrayLike, name: str) -> Array:
     try:
-        values = np.ma.asarray(given)
-        if values.dtype.kind in "cmM":  # numpy would drop an imaginary part, or a unit of time
-            raise TypeError(f"they are {values.dtype}")
+        kind = np.asarray(given).dtype
+        if kind.kind in "cmM":  # numpy would drop an imaginary part, or a unit of time
+            raise TypeError(f"they are {kind}")
         values = np.ma.filled(np.ma.asarray(given, np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {name} must be an array of numbers: {error}.") from None

@@ -59,6 +59,8 @@ def as_settings(settings: SettingsLike) -> Settings:
         return settings
     if isinstance(settings, str | Path):
         return load_settings(Path(settings))
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"The settings must be a mapping or a file's path, not {settings!r}.")
     nested: dict[str, Any] = {}
     for key, value in _flatten(settings or {}).items():
         section, _, name = key.partition(".")
@@ -89,24 +91,42 @@ def load_settings(
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set {assignment}: write it as section.key=value.")
-        given |= _flatten({key.strip(): _parse_yaml(value, f"--set {assignment}")})
+        given |= _flatten({key.strip(): _assigned(value.strip(), f"--set {assignment}")})
     return as_settings(given | dict(flags or {}))
 
 
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def _assigned(text: str, origin: str) -> Any:
+    """What follows the = of --set: a list, a mapping or quoted text in YAML, or else as typed."""
+    if text.startswith(("[", "{", "'", '"')):
+        return _parse_yaml(text, origin)
+    return None if text in _NULLS else text
+
+
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would silently drop the earlier settings."""
+    """Leaves values as text, where YAML 1.1 makes 8 of 010; settings that take numbers read them.
+
+    Refuses a repeated key, where PyYAML would silently drop the earlier settings.
+    """
+
+    yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}  # << merges
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise yaml.YAMLError(f"{repeated[0]} is given twice.")
+        for _, value in node.value:
+            if isinstance(value, yaml.ScalarNode) and not value.style and value.value in _NULLS:
+                value.tag = "tag:yaml.org,2002:null"
         return super().construct_mapping(node, deep)
 
 
 def _parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{origin} is not valid YAML: {error}") from None
 
 

@@ -1,8 +1,15 @@
 """What every section of the settings shares."""
 
+from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 
 class Section(BaseModel):
@@ -19,8 +26,21 @@ class Section(BaseModel):
 
     @field_validator("*", mode="wrap")
     @classmethod
-    def _true_is_no_number(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        value = validate(given)
+    def _text_or_number(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """Text is read as a number only where it is no good as text. True is no number."""
+        try:
+            value = validate(given)
+        except ValidationError:
+            value = validate(_as_numbers(given))
         if isinstance(given, bool) and type(value) in (int, float):
             raise ValueError("a number")
         return value
+
+
+def _as_numbers(given: Any) -> Any:
+    if isinstance(given, list):
+        return [_as_numbers(member) for member in given]
+    for kind in (int, float) if isinstance(given, str) else ():
+        with suppress(ValueError):
+            return kind(given)
+    return given

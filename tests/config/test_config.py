@@ -59,3 +59,37 @@ def test_a_wrong_file_is_explained(tmp_path, text, cause):
     (tmp_path / "settings.yaml").write_bytes(text)
     with pytest.raises(InputError, match=cause):
         load_settings(tmp_path / "settings.yaml")
+
+
+@pytest.mark.parametrize("text", ["010", "1.10", "1:30", "2024-02-30", "no", "0x1F", "1_0", "="])
+def test_text_stays_as_typed(tmp_path, text):
+    path = tmp_path / "settings.yaml"
+    path.write_text(
+        f"input:\n  ignore: [{text}, null]\n  score: {text}\n  group: null\n"
+        f"select:\n  noise_sigma:\n    {text}: 2\n"
+    )
+    found = load_settings(path, [f"input.missing={text}"])
+    assert (found.input.ignore, found.input.missing) == ([text, "null"], [text])
+    assert (found.input.score, found.input.group) == (text, None)
+    assert found.select.noise_sigma == {text: 2}
+    path.write_text(found.to_yaml())
+    assert load_settings(path).flat() == found.flat()
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "expected"),
+    [
+        ("input.missing", "#VALUE!", ["#VALUE!"]),
+        ("input.missing", "*", ["*"]),
+        ("input.where", "note=a: b #2", ["note=a: b #2"]),
+        ("input.timestamp", "''", ""),
+        ("input.header", "no", False),
+        ("fit.min_window", "050", 50),
+        ("select.alpha", "1e-2", 0.01),
+        ("average.block", "[010, 1_000]", [10, 1000]),
+        ("average.asymptote_floor", "null", None),
+        ("report.noise_lag", "2", 2),
+    ],
+)
+def test_assignments_mean_what_they_say(key, text, expected):
+    assert load_settings(None, [f"{key}={text}"]).flat()[key] == expected
