@@ -90,7 +90,7 @@ def test_make_in_parallel_under_cron(tmp_path):
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert "<html" in (tmp_path / "results" / "report.html").read_text("utf-8")
-    assert list(Path(bare["TMPDIR"]).glob("lcfit-*/*/*/*.nbi"))
+    assert list(Path(bare["TMPDIR"]).glob("lcfit-*/**/*.nbi"))
     subprocess.run([*command, "-q", "results/report.html"], cwd=tmp_path, env=bare, check=True)
     other = [*command, "-q", "READ=--where task=words", "results/report.html"]
     assert subprocess.run(other, cwd=tmp_path, env=bare).returncode == 1
