@@ -1,18 +1,17 @@
 """`run`: every stage into one folder, redoing only what has changed."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
 from lcfit.findings.demographics import match_participants
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, identify
+from lcfit.reporting.files import report_files, stamp_of
 from lcfit.reporting.report import read_people, report, report_is_current
 from lcfit.stages.average import average
 from lcfit.stages.clean import clean
@@ -20,9 +19,10 @@ from lcfit.stages.fit import fit
 from lcfit.stages.normalize import normalize
 from lcfit.stages.select import select
 from lcfit.stages.transitions import transitions
-from lcfit.tables.atomic import check_outputs
+from lcfit.tables.atomic import check_outputs, locked, tidy
+from lcfit.tables.ownership import check_holds, not_ours, own_sides, stored_provenance
 from lcfit.tables.provenance import Provenance, inherit
-from lcfit.tables.table import Table
+from lcfit.tables.table import Table, is_whole
 
 log = logging.getLogger("lcfit")
 
@@ -57,15 +57,19 @@ def run(
     workers = as_workers(workers)
     inputs = _paths(scores) + _paths(participants)
     page = output / "report.html"
-    check_outputs([*(output / f"{kind}.parquet" for kind in _STAGES), page], inputs)
+    _check_folder(output, page, inputs)
     people = read_people(participants, settings)  # a fault here should not wait for the fits
 
     tables: dict[str, Table] = {}
-    with _locked(output):
+    output.mkdir(parents=True, exist_ok=True)
+    with locked(output / ".lcfit.lock", f"another run in {output}") as alone:
+        if not alone:  # writes are still atomic, and stages refuse a mix of two runs
+            log.info("%s cannot be locked, so runs do not take turns.", output)
         for kind, (stage, needs) in _STAGES.items():
             path = output / f"{kind}.parquet"
             made = [tables[need].provenance if need in tables else read for need in needs]
             if _is_current(path, Provenance.derive(kind, settings, made)):
+                tidy([*own_sides(path), path])
                 log.info("%s is up to date.", path)
             else:
                 sources = [tables.get(need, scores) for need in needs]
@@ -77,6 +81,7 @@ def run(
                 match_participants(people, tables[kind].curves.keys["participant"])
         results = [table for kind, table in tables.items() if kind != "normalized"]
         if report_is_current(results, page, settings, participants):
+            tidy([*report_files(page), page])
             log.info("%s is up to date.", page)
         else:
             report(results, page, settings, workers, participants)
@@ -93,28 +98,16 @@ def _paths(source: object) -> list[Path]:
 
 def _is_current(path: Path, wanted: Provenance) -> bool:
     """Whether this table, and each one beside it, is whole and is what a stage would now make."""
-    with suppress(InputError):
-        table = Table.open(path)
-        for name in table.provenance.sides:
-            table.side(name)
-        return (table.kind, table.provenance.fingerprint) == (wanted.kind, wanted.fingerprint)
-    return False
+    made = stored_provenance(path)
+    same = made is not None and (made.kind, made.fingerprint) == (wanted.kind, wanted.fingerprint)
+    return same and is_whole(path)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """One run at a time in a folder. The system frees the lock however the process ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    # A marker file in place of the system's lock would outlive a killed run, and stop the next.
-    lock = FileLock(folder / ".lcfit.lock", fallback_to_soft=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        log.info("Waiting for another run in %s to finish.", folder)
-        lock.acquire()
-    except OSError as error:  # writes are still atomic, and stages refuse a mix of two runs
-        log.info("%s cannot be locked (%s), so runs do not take turns.", folder, error.strerror)
-    try:
-        yield
-    finally:
-        lock.release()
+def _check_folder(output: Path, page: Path, inputs: list[Path]) -> None:
+    """The user named the folder, not its files, so only lcfit's own may be replaced."""
+    paths = {kind: output / f"{kind}.parquet" for kind in _STAGES}
+    check_outputs([*paths.values(), page], inputs)
+    for kind, path in paths.items():
+        check_holds(path, kind)
+    if page.exists() and page.stat().st_size and not stamp_of(page):
+        raise not_ours(page)

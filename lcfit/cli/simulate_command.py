@@ -34,19 +34,19 @@ def simulate(job: Job, output: Path, fits: Path | None, scores: Path | None) -> 
 
     The truth goes beside them, in STEM.truth.parquet. The settings are under `simulate`.
     """
-    from lcfit.tables.atomic import write_atomically
-
     table = lcfit.simulate(job.settings, fits, scores)
     if output.suffix.lower() != ".csv":
         job.save(table, output)
         return
-    write_atomically(table.writers(output) | {output: partial(_write_csv, table)}, (), job.inputs)
+    table.write(output, job.inputs, partial(_write_csv, table))
     log.info("Wrote %s (%s rows).", output, f"{len(table):,}")
 
 
 def _write_csv(table: "Table", path: Path) -> None:
     from pyarrow import csv
 
-    with csv.CSVWriter(str(path), table.schema) as writer:
+    from lcfit.tables.table import zoned
+
+    with csv.CSVWriter(str(path), zoned(table.schema, None)) as writer:
         for batch in table.batches():
-            writer.write_table(batch)
+            writer.write_table(batch.cast(zoned(batch.schema, None)))

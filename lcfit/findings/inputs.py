@@ -15,9 +15,10 @@ from lcfit.stages.select import select
 from lcfit.study.fitted import Study
 from lcfit.study.scores import open_scores
 from lcfit.study.summaries import Strata, Unavailable
+from lcfit.tables.ownership import own_sides, side_path
 from lcfit.tables.provenance import check_related, inherit
 from lcfit.tables.schema import SCORE_COLUMNS, Facts
-from lcfit.tables.table import Table, TableLike, as_table, side_path
+from lcfit.tables.table import Table, TableLike, as_table
 
 SCORE_KINDS = tuple(SCORE_COLUMNS)
 _MODEL_KINDS = ("fits", "pieces", "transitions")
@@ -81,7 +82,8 @@ class Inputs:
                 table.provenance.facts["transitions"]["missing"] if kind == "transitions" else {}
             )
             raise Unavailable(reasons.get(name, f"{table.name} has no {name} table"))
-        if table.path and not (path := side_path(table.path, name)).exists():
+        version = table.provenance.format_version
+        if table.path and not (path := side_path(table.path, name, version)).exists():
             raise Unavailable(f"{path.name} is missing")
         return table.side(name)
 
@@ -94,7 +96,7 @@ def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: W
     for source in sources:
         table = _own_table(source)
         if table is not None and table.path and not table.kind.startswith("report."):
-            paths += [table.path, *(side_path(table.path, name) for name in table.provenance.sides)]
+            paths += [table.path, *own_sides(table.path)]
         if table is None:
             files.append(source)
             paths += [Path(source)] if isinstance(source, str | Path) else []

@@ -20,6 +20,7 @@ from lcfit.reading.delimited import delimited_sheet, encoding_of, is_gzipped, op
 from lcfit.reading.header import HEAD_ROWS, find_header, folded, is_value, row_with_names
 from lcfit.reading.sheet import Cells, Sheet
 from lcfit.reading.where import listed
+from lcfit.tables.ownership import read_footer
 from lcfit.tables.table import BATCH_ROWS, Table
 
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -130,7 +131,7 @@ def _typed_sheet(
 
 def _parquet(path: Path, stem: str, _: Input) -> Sheet:
     """Each column is read only when it is needed, so that few are in memory at once."""
-    footer = pq.read_metadata(path)
+    footer = read_footer(path)
     schema = footer.schema.to_arrow_schema()
     text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
 
@@ -138,8 +139,9 @@ def _parquet(path: Path, stem: str, _: Input) -> Sheet:
         name = schema.names[index]
         with (
             readable(path),
+            pa.OSFile(str(path)) as handle,
             pq.ParquetFile(
-                path,
+                handle,
                 metadata=footer,
                 read_dictionary=[name] if name in text else None,
                 page_checksum_verification=True,

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lcfit.errors import InputError
 from lcfit.reading.formats import format_of, readable, stem_of, unpacked_size
+from lcfit.tables.ownership import read_footer
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.schema import SCORE_COLUMNS
 from lcfit.tables.table import Table, as_table
@@ -125,7 +125,7 @@ def kind_of(item: Path | pa.Table | Table) -> str | None:
         return item.kind
     if isinstance(item, Path):
         with readable(item):
-            metadata = pq.read_metadata(item).metadata if format_of(item) == "parquet" else None
+            metadata = read_footer(item).metadata if format_of(item) == "parquet" else None
     else:
         metadata = item.schema.metadata
     provenance = Provenance.from_metadata(metadata, _name(item))

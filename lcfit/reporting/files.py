@@ -1,11 +1,25 @@
-"""The files beside a report's page. Each says whose it is, so no user's file is taken for one."""
+"""A report's page and the files beside it. Each says whose it is, so none is a user's."""
 
 import glob
+import re
+from contextlib import suppress
 from pathlib import Path
 
-from lcfit.errors import InputError
+from lcfit.tables.ownership import check_holds, not_ours, stored_provenance
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.table import Table
+
+# A page opens with its fingerprint and the ends of its files' names.
+_STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w[\w. ]*)">')
+_STAMP_BYTES = 8192
+
+
+def stamp_of(page: Path) -> list[str]:
+    """A report's fingerprint, then the names of its files; nothing for any other page."""
+    if not page.is_file():
+        return []
+    with page.open("rb") as file:
+        stamp = _STAMP.search(file.read(_STAMP_BYTES))
+    return stamp[1].decode().split() if stamp else []
 
 
 def figure_mark(name: str) -> str:
@@ -24,12 +38,22 @@ def report_files(page: Path) -> dict[Path, Provenance | None]:
     found: dict[Path, Provenance | None] = {}
     for path in page.parent.glob(f"{glob.escape(page.stem)}.*.*"):
         name = path.stem[len(page.stem) + 1 :]
-        mark = figure_mark(name)
-        try:
-            if path.suffix == ".parquet" and (table := Table.open(path)).kind == f"report.{name}":
-                found[path] = table.provenance
-            elif path.suffix in (".svg", ".pdf") and mark.encode() in path.read_bytes():
-                found[path] = None
-        except (InputError, OSError, UnicodeError):
-            continue
+        made = stored_provenance(path) if path.suffix == ".parquet" else None
+        if made and made.kind == f"report.{name}":
+            found[path] = made
+        elif path.suffix in (".svg", ".pdf"):
+            with suppress(OSError, UnicodeError):
+                if figure_mark(name).encode() in path.read_bytes():
+                    found[path] = None
     return found
+
+
+def check_beside(page: Path, names: list[str]) -> None:
+    """Refuse to write these files beside a page over any that is not a report's."""
+    own = report_files(page)
+    for name in names:
+        path = beside(page, name)
+        if path.suffix == ".parquet":
+            check_holds(path, f"report.{Path(name).stem}")
+        elif path.exists() and path not in own:
+            raise not_ours(path)

@@ -1,7 +1,6 @@
 """`report`: the results of a study, as Parquet tables, figure files and one page."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,14 +15,10 @@ from lcfit.findings.inputs import Inputs, sort_inputs
 from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.reading import read_participants
 from lcfit.reading.sources import checked_file
-from lcfit.reporting.files import beside, report_files
-from lcfit.tables.atomic import Writer, write_atomically
+from lcfit.reporting.files import beside, check_beside, report_files, stamp_of
+from lcfit.tables.atomic import Writer, check_outputs, write_atomically
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.table import Table, TableLike
-
-# A page opens with its fingerprint and the ends of its files' names.
-_STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w[\w. ]*)">')
-_STAMP_BYTES = 8192
+from lcfit.tables.table import Table, TableLike, is_whole
 
 
 def report(
@@ -64,6 +59,8 @@ def report(
 
     read = [*inputs.paths, *([Path(participants)] if participants else [])]
     paths = [*(beside(output, name) for name in names), output]
+    check_outputs(paths, read)
+    check_beside(output, names)
     write_atomically(dict(zip(paths, writers, strict=True)), report_files(output), read)
     return output
 
@@ -83,14 +80,12 @@ def report_is_current(
 ) -> bool:
     """Whether `output` was made from just these inputs, and has just its own files beside it."""
     output = Path(output)
-    if not output.is_file():
-        return False
-    with output.open("rb") as page:
-        stamp = _STAMP.search(page.read(_STAMP_BYTES))
-    if stamp is None:
+    if not (stamp := stamp_of(output)):
         return False
     wanted = _provenance(sort_inputs(_listed(tables), settings, Workers()), participants)
-    (fingerprint, *names), files = stamp[1].decode().split(), report_files(output)
+    (fingerprint, *names), files = stamp, report_files(output)
+    if not all(is_whole(path) for path, made in files.items() if made):
+        return False
     fingerprints = {fingerprint, *(made.fingerprint for made in files.values() if made)}
     listed = {beside(output, name) for name in names}
     return fingerprints == {wanted.fingerprint} and files.keys() == listed

@@ -36,7 +36,8 @@ class Provenance:
     `kind` is `fits`, say, or `fits.skipped` for a table beside it. `settings` has every effective
     setting under a dotted key, and `shaped_by` names those that this table or its inputs depend
     on. `lineage` and `facts` map the kind of this table, and of each one behind it, to its
-    fingerprint and to what its stage found.
+    fingerprint and to what its stage found. `digest` is of the rows, once they are written or
+    exported: the fingerprint holds only for those.
     """
 
     kind: str
@@ -47,6 +48,7 @@ class Provenance:
     facts: Facts = field(default_factory=Facts)
     sides: list[str] = field(default_factory=list)
     rows: int = 0
+    digest: str = ""
     lcfit_version: str = __version__
     format_version: int = FORMAT_VERSION
 

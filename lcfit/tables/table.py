@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,12 @@ import pyarrow.parquet as pq
 
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array
-from lcfit.tables.atomic import Writer, write_atomically
+from lcfit.tables.atomic import Writer, check_outputs, write_atomically
 from lcfit.tables.curves import Curves
+from lcfit.tables.digest import Digest
 from lcfit.tables.migrations import migrated
-from lcfit.tables.provenance import Provenance
+from lcfit.tables.ownership import check_sides, own_sides, side_path
+from lcfit.tables.provenance import METADATA_KEY, Provenance
 from lcfit.tables.schema import ID_COLUMNS
 
 BATCH_ROWS = 1 << 19
@@ -44,7 +46,8 @@ class Table:
     ) -> None:
         names = provenance.sides if path else list(sides or {})
         self.provenance = replace(provenance, rows=int(rows), sides=names)
-        self.schema = schema.remove_metadata()
+        # R shows a time that has no zone shifted by its own.
+        self.schema = (schema if path else zoned(schema, "UTC")).remove_metadata()
         self.path = path
         self._reader = reader
         self._sides = dict(sides or {})
@@ -79,7 +82,9 @@ class Table:
         provenance = Provenance.from_metadata(footer.metadata, str(path))
         if provenance is None:
             raise InputError(f"{path} is not an lcfit table. Give one that lcfit wrote.")
-        _check_rows(provenance, footer.num_rows, str(path))
+        if not _as_written(footer, provenance):
+            with _readable(path):
+                _check_unchanged(provenance, file, str(path))
         provenance = migrated(provenance, schema)
 
         def reader(columns: list[str]) -> Iterator[pa.Table]:
@@ -117,7 +122,10 @@ class Table:
         """The rows in order, in one batch or more. Text may be dictionary-encoded."""
         names = list(columns or self.schema.names)
         batches = self._reader(names) if len(self) else [self.schema.empty_table()]
-        return (batch.select(names) for batch in batches)
+        for batch in batches:
+            batch = batch.select(names)
+            schema = batch.schema if self.path else zoned(batch.schema, "UTC")
+            yield batch if schema == batch.schema else batch.cast(schema)
 
     def _batches_ahead(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """As `batches`, but given a second core, the next is made while this one is used."""
@@ -133,9 +141,13 @@ class Table:
 
     def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
         """All the rows, with plain strings. With every column, a stage takes it back as input."""
-        parts = [batch.cast(plain(batch.schema)) for batch in self.batches(columns)]
-        metadata = None if columns else replace(self.provenance, sides=[]).to_metadata()
-        return pa.concat_tables(parts).replace_schema_metadata(metadata)
+        digest = Digest(self.schema.names)
+        batches = (
+            self.batches(columns) if columns else map(digest.add, map(_compact, self.batches()))
+        )
+        rows = pa.concat_tables([batch.cast(plain(batch.schema)) for batch in batches])
+        made = replace(self.provenance, sides=[], digest=str(digest))
+        return rows.replace_schema_metadata(None if columns else made.to_metadata())
 
     def column(self, name: str, keep: Array | None = None) -> Array:
         """A numeric, boolean or time column as a new array; only the rows in the mask `keep`.
@@ -192,48 +204,58 @@ class Table:
             if isinstance(side, pa.Table):
                 return Table.of(side, provenance)
             return Table(provenance, side.schema, len(side), side._reader)
-        side = Table.open(side_path(self.path, name))
+        side = Table.open(side_path(self.path, name, self.provenance.format_version))
         if side.provenance.fingerprint != self.provenance.fingerprint:
             raise InputError(
                 f"{side.name} and {self.name} come from different runs. Make {self.name} again."
             )
         return side
 
-    def writers(self, path: Path) -> dict[Path, Writer]:
-        """For `write_atomically`: the tables beside this one, then this one."""
-        sides = {side_path(path, name): self.side(name) for name in self.provenance.sides}
-        return {where: table.write_parquet for where, table in (sides | {path: self}).items()}
+    def write(
+        self, path: str | Path, inputs: Sequence[Path] = (), writer: Writer | None = None
+    ) -> None:
+        """Write it and the tables beside it, atomically, and never over one of `inputs`.
 
-    def write(self, path: str | Path, inputs: Iterable[Path] = ()) -> None:
-        """Write it and the tables beside it, atomically, and never over one of `inputs`."""
+        Of files that lcfit did not write, only `path` is replaced. `writer` can give that one
+        another format.
+        """
         path = Path(path)
-        stale = []
-        with suppress(InputError):
-            stale = [side_path(path, name) for name in Table.open(path).provenance.sides]
-        write_atomically(self.writers(path), stale, inputs)
+        writers: dict[Path, Writer] = {
+            side_path(path, name, self.provenance.format_version): self.side(name).write_parquet
+            for name in self.provenance.sides
+        }
+        writers[path] = writer or self.write_parquet
+        check_outputs(writers, inputs)
+        check_sides(path, self.provenance)
+        write_atomically(writers, own_sides(path), inputs)
 
     def write_parquet(self, path: Path) -> None:
         """Write this table alone, in place."""
         text = [field.name for field in plain(self.schema) if field.type == pa.string()]
-        whole = [f.name for f in self.schema if pa.types.is_integer(f.type) or f.type == _TIME]
-        with pq.ParquetWriter(
-            str(path),
-            self.schema,
-            use_dictionary=text,
-            column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-            write_statistics=False,
-            write_page_checksum=True,
-            store_schema=False,  # so that ids read as strings, not as categories
-        ) as writer:
+        whole = [f.name for f in self.schema if pa.types.is_integer(f.type) or f.type in _TIMES]
+        digest = Digest(self.schema.names)
+        with (
+            pa.OSFile(str(path), "w") as file,
+            pq.ParquetWriter(
+                file,
+                self.schema,
+                use_dictionary=text,
+                column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+                write_statistics=False,
+                write_page_checksum=True,
+                store_schema=False,  # so that ids read as strings, not as categories
+            ) as writer,
+        ):
             for batch in self._batches_ahead():
-                writer.write_table(_compact(batch))
-            writer.add_key_value_metadata(self.provenance.to_metadata())
+                writer.write_table(digest.add(_compact(batch)))
+            made = replace(self.provenance, digest=str(digest))
+            writer.add_key_value_metadata(made.to_metadata())
 
 
 TableLike: TypeAlias = Table | pa.Table | str | Path
 """A Table, what its `to_arrow()` gave, or the path it was written to."""
 
-_TIME = pa.timestamp("us")
+_TIMES = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 def as_table(source: TableLike, *kinds: str) -> Table:
@@ -242,7 +264,7 @@ def as_table(source: TableLike, *kinds: str) -> Table:
         provenance = Provenance.from_metadata(source.schema.metadata, "the table")
         if provenance is None:
             raise InputError("The Arrow table has no lcfit metadata. Pass what a stage returned.")
-        _check_rows(provenance, len(source), f"The {provenance.kind} table")
+        _check_unchanged(provenance, source, f"The {provenance.kind} table")
         table = Table.of(source, migrated(provenance, source.schema))
     else:
         table = source if isinstance(source, Table) else Table.open(source)
@@ -254,17 +276,43 @@ def as_table(source: TableLike, *kinds: str) -> Table:
     return table
 
 
-def side_path(path: Path, name: str) -> Path:
-    """STEM.NAME.parquet."""
-    return path.with_name(f"{path.stem}.{name}.parquet")
+def is_whole(path: Path) -> bool:
+    """Whether this table, and each one beside it, is there and is as lcfit made it."""
+    try:
+        table = Table.open(path)
+        for name in table.provenance.sides:
+            table.side(name)
+    except InputError:
+        return False
+    return True
 
 
-def _check_rows(provenance: Provenance, rows: int, name: str) -> None:
-    if rows != provenance.rows:
-        raise InputError(
-            f"{name} has {rows:,} rows, but lcfit made it with {provenance.rows:,}. "
-            "Filter the original scores instead, and make the table again."
-        )
+def _check_unchanged(made: Provenance, rows: pa.Table | pq.ParquetFile, name: str) -> None:
+    """Arrow keeps a table's metadata through a filter, a sort or an edit."""
+    whole = isinstance(rows, pa.Table)
+    size = len(rows) if whole else rows.metadata.num_rows
+    digest = Digest((rows.schema if whole else rows.schema_arrow).names)
+    if size != made.rows:
+        problem = f"has {size:,} rows, but lcfit made it with {made.rows:,}"
+    elif not made.digest:
+        problem = "has been through another program, and is too old to be checked for changes"
+    else:
+        for batch in [rows] if whole else rows.iter_batches(BATCH_ROWS):
+            digest.add(pa.table(batch))
+        if str(digest) == made.digest:
+            return
+        problem = "was sorted or edited after lcfit made it"
+    raise InputError(
+        f"{name} {problem}. Give the file as lcfit wrote it or, to change the data, change the "
+        "original scores and make the table again."
+    )
+
+
+def _as_written(footer: pq.FileMetaData, made: Provenance) -> bool:
+    """Arrow adds its schema to a file that it saves, and other programs add statistics."""
+    if list(footer.metadata) != [METADATA_KEY] or footer.num_rows != made.rows:
+        return False
+    return not (footer.num_row_groups and footer.row_group(0).column(0).is_stats_set)
 
 
 @contextmanager
@@ -284,6 +332,14 @@ def plain(schema: pa.Schema) -> pa.Schema:
     """The same with no dictionary encoding."""
     return pa.schema(
         field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+        for field in schema
+    )
+
+
+def zoned(schema: pa.Schema, zone: str | None) -> pa.Schema:
+    """The same with its times, which are all in UTC, marked with this zone or with none."""
+    return pa.schema(
+        field.with_type(pa.timestamp("us", zone)) if field.type in _TIMES else field
         for field in schema
     )
 

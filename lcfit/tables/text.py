@@ -8,7 +8,7 @@ import pyarrow.csv
 import yaml
 
 from lcfit.tables.schema import SCORE_COLUMNS
-from lcfit.tables.table import TableLike, as_table, plain
+from lcfit.tables.table import TableLike, as_table, plain, zoned
 
 # A spreadsheet takes a cell that opens with one of these for a formula, and where the comma is the
 # decimal mark it also opens a cell after a semicolon. A plain negative number is harmless.
@@ -52,6 +52,7 @@ def write_csv(table: TableLike, sink: BinaryIO) -> None:
     table = as_table(table)
     names = _inert(pa.array(table.schema.names)).to_pylist()
     for index, batch in enumerate(table.batches()):
+        batch = batch.cast(zoned(batch.schema, None))  # a spreadsheet takes ...Z for text
         columns = [_inert(column.combine_chunks()) for column in batch.columns]
         options = pyarrow.csv.WriteOptions(include_header=index == 0, batch_size=1 << 14)
         pyarrow.csv.write_csv(pa.table(columns, names), sink, options)
