@@ -23,6 +23,12 @@ input:
   missing: []
   # Suffixes or prefixes to remove from scores, such as ms, % or brackets.
   strip: []
+  # Scores written as words: TEXT=NUMBER, such as Correct=1.
+  recode: []
+  # Where lower is better, a 0 or -1 far below the other scores is real, not no response.
+  keep_zeros: false
+  # The trial columns are outermost first, though the rows or timestamps follow another order.
+  keep_trial_order: false
   # Whether files have a header row, where that cannot be told.
   header: null
   # long (one score a row) | rows (one curve a row) | columns (one curve a column).

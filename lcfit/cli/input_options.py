@@ -23,6 +23,7 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
     ),
     "missing": ("TEXT", "A further value that means no score; * is a wildcard."),
     "strip": ("TEXT", "A suffix or prefix to remove from scores, such as ms or %."),
+    "recode": ("TEXT=NUMBER", "A score written as a word, such as Correct=1."),
     "layout": (
         ["long", "rows", "columns"],
         "One score a row (default), one curve a row, or one curve a column.",
@@ -36,17 +37,20 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
     "encoding": ("NAME", "The text encoding, unless UTF-8, UTF-16 or Windows-1252."),
     "sheet": ("NAME", "The sheet to read, where several in a workbook hold scores."),
 }
-_REPEATABLE = ("task", "trial", "where", "missing", "strip", "ignore")
+_REPEATABLE = ("task", "trial", "where", "missing", "strip", "recode", "ignore")
+_SWITCHES = {
+    "header": "Whether files have a header row, where that cannot be told.",
+    "keep_zeros": "A 0 or -1 far below the other scores is real, not no response.",
+    "keep_trial_order": "The --trial counters are in order, though the file follows another.",
+}
 
 
 def input_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add a flag for each key under `input:`."""
-    function = click.option(
-        "--header/--no-header",
-        "input__header",
-        default=None,
-        help="Whether files have a header row, where that cannot be told.",
-    )(function)
+    for key, text in reversed(_SWITCHES.items()):
+        flag = key.replace("_", "-")
+        switch = click.option(f"--{flag}/--no-{flag}", f"input__{key}", default=None, help=text)
+        function = switch(function)
     for key, (takes, text) in reversed(_FLAGS.items()):
         function = click.option(
             f"--{key.replace('_', '-')}",

@@ -1,6 +1,8 @@
 """Settings for reading a user's file."""
 
 import codecs
+import math
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
@@ -29,6 +31,31 @@ def _encoding(value: str) -> str:
         raise ValueError("the name of a text encoding, such as utf-8 or cp1252") from None
 
 
+def recoding(pairs: Iterable[str]) -> dict[str, float]:
+    """Each TEXT=NUMBER, with the text in lower case."""
+    found: dict[str, float] = {}
+    for pair in pairs:
+        text, _, written = pair.lower().rpartition("=")
+        try:
+            number = float(written.replace(",", "."))
+        except ValueError:
+            number = math.nan
+        if not (text.strip() and math.isfinite(number)):
+            raise ValueError("TEXT=NUMBER, such as Correct=1")
+        if found.setdefault(text.strip(), number) != number:
+            raise ValueError(f"one number for {text.strip()}, in any letter case")
+    return found
+
+
+def _pairs(value: Any) -> Any:
+    return [f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else _listed(value)
+
+
+def _recodes(pairs: list[str]) -> list[str]:
+    recoding(pairs)
+    return pairs
+
+
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 
 
@@ -55,6 +82,12 @@ class Input(Section):
     """Further score values that mean no score; * is a wildcard."""
     strip: Texts = []
     """Suffixes or prefixes to remove from scores, such as ms, % or brackets."""
+    recode: Annotated[list[str], BeforeValidator(_pairs), AfterValidator(_recodes)] = []
+    """Scores written as words: TEXT=NUMBER, such as Correct=1."""
+    keep_zeros: bool = False
+    """Where lower is better, a 0 or -1 far below the other scores is real, not no response."""
+    keep_trial_order: bool = False
+    """The trial columns are outermost first, though the rows or timestamps follow another order."""
     header: bool | None = None
     """Whether files have a header row, where that cannot be told."""
     layout: Literal["long", "rows", "columns"] = "long"

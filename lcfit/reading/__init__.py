@@ -1,8 +1,8 @@
 """Users' files in, a table of scores out.
 
-sources: what was given, and its digest. formats, delimited, header: a file as a `Sheet` of cells.
-layouts: which column is what. cells, times, where: cells as values. records: all rows as arrays.
-ordering, assembly: curves in order of practice.
+sources: what was given, and its digest. formats (delimited, workbooks, json_lines, typed), header:
+a file as a `Sheet` of cells. layouts: which column is what. cells, measures, times, where: cells as
+values. records: all rows as arrays. ordering, doubts, assembly: curves in order of practice.
 """
 
 import pyarrow as pa
@@ -38,9 +38,10 @@ def read_scores(source: ScoresLike, settings: SettingsLike = None) -> Table:
     sources = gather(source)
     if isinstance(sources, Table):
         return sources
-    records = _records(sources, as_settings(settings).input)
+    flags = as_settings(settings).input
+    records = _records(sources, flags)
     pa.default_memory_pool().release_unused()
-    return assemble(records, _provenance(sources, settings), len(sources))
+    return assemble(records, flags, _provenance(sources, settings), len(sources))
 
 
 def identify(source: ScoresLike, settings: SettingsLike = None) -> Provenance:

@@ -1,6 +1,5 @@
 """Records sorted into curves, checked, and made into a table of scores."""
 
-import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of, sums
-from lcfit.reading import ordering
+from lcfit.reading import doubts, ordering
 from lcfit.reading.records import Records
 from lcfit.reading.times import TIME
 from lcfit.tables.curves import Curves
@@ -18,16 +18,15 @@ from lcfit.tables.provenance import Provenance
 from lcfit.tables.schema import ID_COLUMNS, RESERVED_COLUMNS, SCORE_COLUMNS, RowCounts, ScoresFacts
 from lcfit.tables.table import BATCH_ROWS, Table
 
-log = logging.getLogger("lcfit")
-
 MAX_CURVE_LENGTH = 200_000
-_OPENING_ROWS = 100_000
 
 
-def assemble(records: Records, provenance: Provenance, files: int) -> Table:
+def assemble(records: Records, flags: Input, provenance: Provenance, files: int) -> Table:
     """The table of scores. The arrays of `records` are used up, so that few exist twice."""
     columns, wide = records.columns, records.columns["raw"].ndim == 2
     counts = _count_rows(records)
+    if not flags.keep_trial_order:
+        doubts.check_counters(records)
     own_trials = _number_trials(records, wide)
     curves, order = _sort(records)
     chosen = sums(records.selected, curves.offsets) > 0
@@ -58,6 +57,8 @@ def assemble(records: Records, provenance: Provenance, files: int) -> Table:
     for name in ("participant", "task"):
         skipped = skipped.filter(pc.not_equal(skipped[name], ""))
     curves = Curves(curves.keys.filter(filled), offsets_of(curves.lengths[filled]))
+    if flags.better == "lower" and not flags.keep_zeros:
+        doubts.check_zeros(columns["raw"], curves, records.score_column)
     return _table(curves, columns, provenance.with_facts({"scores": facts}), skipped)
 
 
@@ -93,12 +94,6 @@ def _number_trials(records: Records, wide: bool) -> bool:
         columns["trial"] = counters.popitem()[1]
         return True
     person = records.curve % len(records.participants)
-    if _seem_swapped(person, list(counters.values())):
-        log.warning(
-            "The rows follow %s, the reverse of the --trial counters given. Name the outermost "
-            "counter first.",
-            " then ".join(reversed(counters)),
-        )
     columns["trial"] = ordering.running_numbers(person, list(counters.values()), records.placed)
     for name in list(counters):
         free = name
@@ -106,17 +101,6 @@ def _number_trials(records: Records, wide: bool) -> bool:
             free += "_counter"
         columns[free] = counters.pop(name)
     return False
-
-
-def _seem_swapped(person: Array, counters: list[Array]) -> bool:
-    """Whether the rows are in order of the counters reversed, and not as given.
-
-    It is no error: a file may be sorted in any way, and row order must not change a result.
-    """
-    run = np.cumsum(ordering.changes([person[:_OPENING_ROWS]]))
-    counters = [counter[:_OPENING_ROWS] for counter in counters]
-    as_given = ordering.sort_order([run, *counters]) is None
-    return not as_given and ordering.sort_order([run, *reversed(counters)]) is None
 
 
 def _sort(records: Records) -> tuple[Curves, Array | None]:

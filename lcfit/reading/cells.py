@@ -1,10 +1,11 @@
 """A column's cells as text, as ids or as numbers."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,7 @@ class Column:
 
     def text(self) -> pa.ChunkedArray:
         try:
-            return self.values.cast(pa.string())
+            return _spelled(self.values)
         except pa.ArrowException:
             raise InputError(
                 f"{self.place(0)} holds {self.values.type}, not plain text or numbers. "
@@ -71,11 +72,12 @@ def labels(column: Column) -> Labels:
     """The cells as text. Work is done once for each distinct value."""
     values = column.values
     if not pa.types.is_dictionary(values.type):
-        values = (values if pa.types.is_integer(values.type) else column.text()).dictionary_encode()
+        typed = pa.types.is_integer(values.type) or values.type == pa.float64()
+        values = (values if typed else column.text()).dictionary_encode()
     values = values.unify_dictionaries()
     found = values.chunk(0).dictionary if values.num_chunks else pa.array([], pa.string())
-    found = pa.concat_arrays([found.cast(pa.string()), pa.array([""])]).fill_null("")
-    found = pc.utf8_normalize(trimmed(found), "NFC")
+    found = replace(column, values=pa.chunked_array([found])).text().chunks
+    found = as_label(pa.concat_arrays([*found, pa.array([""])]).fill_null(""))
     names = pc.unique(found).sort()
     code_of = pc.index_in(found, names).to_numpy()
     codes, row = np.empty(len(values), np.int32), 0
@@ -86,6 +88,36 @@ def labels(column: Column) -> Labels:
         code_of.take(indices.to_numpy(), out=codes[row : row + len(chunk)], mode="clip")
         row += len(chunk)
     return Labels(codes, names)
+
+
+def _spelled(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole floats are in full, as ids with a blank among them become floats in pandas and R."""
+    if not pa.types.is_floating(values.type):
+        return values.cast(pa.string())
+    text = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
+    whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
+    return pc.coalesce(pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.string()), text)
+
+
+def as_label(text: pa.Array) -> pa.Array:
+    """One spelling for text that looks the same: trimmed, composed, and with plain spaces."""
+    return pc.replace_substring_regex(composed(trimmed(text), "NFC"), r"\p{Zs}", " ")
+
+
+def composed(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """Up to version 25, Arrow's own utf8_normalize leaves a letter and its accent apart."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    distinct = text.dictionary_encode()
+    words = [unicodedata.normalize(form, word) for word in distinct.dictionary.to_pylist()]
+    return pa.array(words, pa.string()).take(distinct.indices)
+
+
+def simplified(text: pa.Array) -> pa.Array:
+    """In lower case, without padding, and with plain digits and signs."""
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(composed(text, "NFKC"), "−", "-")
+    return pc.utf8_lower(trimmed(text))
 
 
 def trimmed(text: pa.Array) -> pa.Array:
@@ -110,19 +142,24 @@ def number_in(text: str) -> float | None:
     return float(plain) if re.match(_WITH_POINT, plain) and " " not in plain else None
 
 
-def scores(column: Column, needed: Array, flags: Input) -> Array:
-    """Scores, NaN where there is none. Only rows in the mask `needed` must be readable."""
-    codes = [number for number in map(number_in, flags.missing) if number is not None]
-    words = [text for text in flags.missing if number_in(text) is None]
-    values, unreadable = numbers(column, needed, flags.decimal, words, flags.strip)
-    advice = "If it means no score, give it to --missing; if it has a unit, give that to --strip"
-    if flags.layout != "long":
-        advice += (
-            "; if it is a header, add --header; if the column holds no scores, name it with "
-            "--participant, --task, --trial or --ignore"
-        )
-    column.check(unreadable & needed, f"is not a finite number. {advice}.")
-    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+def group_number(group: pa.Array | pa.ChunkedArray) -> Array:
+    """A group of a regular expression; 0 where it did not match."""
+    digits = pc.replace_substring(group.fill_null(""), ",", ".")
+    return pc.ascii_lpad(digits, 1, "0").cast(pa.float64()).to_numpy()
+
+
+def as_text(cell: Any, mark: str = ".") -> str:
+    """A workbook's or JSON's value as it would be in a CSV file with this decimal mark."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", mark)
+    return "" if cell is None else str(getattr(cell, "value", cell))  # as #DIV/0! has
+
+
+def text_column(cells: list[Any], flags: Input) -> pa.ChunkedArray:
+    mark = "," if flags.decimal == "comma" else "."
+    return pa.chunked_array([[as_text(cell, mark).strip() or None for cell in cells]], pa.string())
 
 
 def numbers(
@@ -144,7 +181,7 @@ def numbers(
         text, decimal = column.text(), "point" if typed else decimal
         plain = None if missing or suffixes else _plain(text, decimal)
         if plain is None:
-            text = _tidied(text, missing, suffixes)
+            text = tidied(text, missing, suffixes)
             plain = _plain(text, decimal)
         if plain is None:
             plain = _marked(text, column, needed, decimal)
@@ -208,20 +245,17 @@ def _has(text: pa.ChunkedArray, pattern: str) -> Array:
     return mask(pc.match_substring_regex(text, pattern).fill_null(True))
 
 
-def _tidied(
+def tidied(
     text: pa.ChunkedArray, missing: Sequence[str], suffixes: Sequence[str]
 ) -> pa.ChunkedArray:
     """In lower case, without padding or suffixes, and null where there is no value."""
-    absent = wildcards(word.lower() for word in missing)
-    units = [suffix.strip().lower() for suffix in suffixes]
+    absent = wildcards(simplified(pa.array(missing, pa.string())).to_pylist())
+    units = simplified(pa.array(suffixes, pa.string())).to_pylist()
     ending = "|".join(map(re.escape, units))
     # Brackets and currencies stand before a number too; what could be part of it stays.
     opening = "|".join(re.escape(unit) for unit in units if re.match(r"[^\d.,-]", unit))
     chunks = []
-    for chunk in text.chunks:
-        if not pc.all(pc.string_is_ascii(chunk)).as_py():
-            chunk = pc.replace_substring(pc.utf8_normalize(chunk, "NFKC"), "−", "-")
-        chunk = pc.utf8_lower(trimmed(chunk))
+    for chunk in map(simplified, text.chunks):
         if missing:
             chunk = pc.if_else(pc.match_substring_regex(chunk, absent), None, chunk)
         if suffixes:

@@ -32,14 +32,14 @@ def is_gzipped(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
-def _open(path: Path) -> pa.NativeFile:
+def open_bytes(path: Path) -> pa.NativeFile:
     return pa.input_stream(path, "gzip" if is_gzipped(path) else None)
 
 
 def encoding_of(path: Path) -> str:
     import chardet
 
-    with _open(path) as stream:
+    with open_bytes(path) as stream:
         sample = io.BufferedReader(stream).read(_ENCODING_SAMPLE_BYTES)
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
@@ -52,7 +52,7 @@ def encoding_of(path: Path) -> str:
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     """Unpacked, and without a byte-order mark."""
-    return io.TextIOWrapper(_open(path), "utf-8-sig" if encoding == "utf-8" else encoding)
+    return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if encoding == "utf-8" else encoding)
 
 
 def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
@@ -94,7 +94,7 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
             writer.writerows(row + [""] * (width - len(row)) for row in body())
             columns = parsing.read(pa.BufferReader(padded.detach().getvalue()), "utf-8", 0, kinds)
         else:
-            with _open(path) as stream:
+            with open_bytes(path) as stream:
                 columns = parsing.read(stream, encoding, skip, kinds)
         return Cells.of_text(columns, parsing.row_number)
 

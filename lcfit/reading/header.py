@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lcfit.config.input_settings import Input
+from lcfit.config.input_settings import Input, recoding
 from lcfit.errors import InputError
 from lcfit.reading.cells import NO_VALUE, number_in, wildcards
 from lcfit.reading.where import conditions
@@ -49,16 +49,19 @@ def named_columns(flags: Input) -> dict[str, list[str]]:
 
 def row_with_names(head: Grid, flags: Input) -> int | None:
     """The row that holds the most of the columns looked for; the fullest, then first, of those."""
-    names = (name for names in named_columns(flags).values() for name in names)
-    wanted = {folded(name) for name in names if not name.isdigit()}
-    best, found = (0, 0), None
+    named = named_columns(flags)
+    wanted = {folded(name) for names in named.values() for name in names if not name.isdigit()}
+    given = (named[flag] for flag in named if flag == "score" or getattr(flags, flag))
+    required = wanted.intersection(folded(name) for names in given for name in names)
+    best, found, complete = (0, 0), None, False
     for index, row in enumerate(head):
-        if found is not None and any(cell[:1].isdigit() for cell in row):
+        # E-Prime puts rows of types and levels above the names, and SUBJECT is among the types.
+        if complete and any(cell[:1].isdigit() for cell in row):
             break  # the data have begun
         filled = _filled(row)
-        hits = len(wanted.intersection(folded(cell) for cell in filled if not cell[0].isdigit()))
-        if hits and (hits, len(filled)) > best:
-            best, found = (hits, len(filled)), index
+        hits = wanted.intersection(folded(cell) for cell in filled if not cell[0].isdigit())
+        if hits and (len(hits), len(filled)) > best:
+            best, found, complete = (len(hits), len(filled)), index, hits >= required
     return found
 
 
@@ -66,10 +69,12 @@ def find_header(head: Grid, flags: Input, name: str) -> Header:
     """From the opening rows of the file called `name`."""
     first = None if flags.header is False else row_with_names(head, flags)
     if first is None:
-        first = _first_of_table(head, name)
-        below = head[first + 1 : first + 1 + _ROWS_COMPARED]
+        words = {folded(text): str(number) for text, number in recoding(flags.recode).items()}
+        rows = [[words.get(folded(cell), cell) for cell in row] for row in head] if words else head
+        first = _first_of_table(rows, name)
+        below = rows[first + 1 : first + 1 + _ROWS_COMPARED]
         headed = flags.header
-        if not (_is_header(head[first], below, flags, name) if headed is None else headed):
+        if not (_is_header(rows[first], below, flags, name) if headed is None else headed):
             return Header([], first)
     return Header([cell.strip() for cell in head[first]], first + 1)
 

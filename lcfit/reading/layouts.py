@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
 from lcfit.reading.cells import SUMMARY, Column, is_numeric, mask, wildcards
 from lcfit.reading.header import named_columns
+from lcfit.reading.measures import in_seconds
 from lcfit.reading.sheet import Cells, Sheet
 
 Role = tuple[str, str]
@@ -139,6 +141,8 @@ def _stacked(columns: list[tuple[Part, int | None]], flag: str) -> Column:
             arrays.append(pa.chunked_array([pa.DictionaryArray.from_arrays(codes, part.who)]))
         else:
             arrays.append(pa.chunked_array([pa.nulls(part.size, pa.string())]))
+    if flag == "score":
+        arrays = list(map(in_seconds, arrays))
     kinds = {array.type for array in arrays}
     if len(kinds) > 1 and flag == "score" and all(map(is_numeric, kinds)):
         arrays = [array.cast(pa.float64(), safe=False) for array in arrays]
@@ -162,13 +166,18 @@ def _parts(sheet: Sheet, flags: Input, several: bool) -> list[Part]:
     if flags.layout == "long":
         scores = [_score_column(sheet, columns)]
     else:
-        ignored = re.compile(wildcards(flags.ignore), re.IGNORECASE)
+        ignored = re.compile(normalize("NFC", wildcards(flags.ignore)), re.IGNORECASE)
         others = set(columns.values())
         scores = [
             index
             for index in range(len(sheet.headers))
-            if index not in others and not ignored.match(sheet.title(index))
+            if index not in others and not ignored.match(normalize("NFC", sheet.title(index)))
         ]
+        if scores and scores[0] < sheet.index_columns:
+            raise InputError(
+                f"The index {sheet.title(scores[0])} of {sheet.name} holds no scores. Name it with "
+                "--participant, --task, --group, --trial or --ignore."
+            )
     repetitive = {index for (flag, _), index in columns.items() if flag in _REPETITIVE}
     cells = sheet.load({*columns.values(), *scores}, repetitive)
     if not cells.size:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
-from lcfit.reading import cells
+from lcfit.reading import cells, measures
 from lcfit.reading.cells import Column, Labels
 from lcfit.reading.layouts import Rows, trials_across
 from lcfit.reading.times import timestamps
@@ -49,10 +49,7 @@ class Records:
 def read_records(rows: Rows, flags: Input) -> Records:
     if not rows.size:
         raise InputError("There are no rows under the header. Export the data again.")
-    if rows.size > MAX_ROWS:
-        raise InputError(
-            f"The input has {rows.size:,} rows, and the limit is {MAX_ROWS:,}. Split it by task."
-        )
+    check_size(rows.size, "The input")
     selected = _selected(rows, flags)
     raw, across = _scores(rows, selected, flags)
     pa.default_memory_pool().release_unused()  # numpy cannot reuse what Arrow has freed
@@ -101,6 +98,13 @@ def read_records(rows: Rows, flags: Input) -> Records:
     )
 
 
+def check_size(rows: int, name: str) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Split it by task."
+        )
+
+
 def narrowed(values: Array) -> Array:
     """As the narrower of int32 and int64 that holds every value, if either does."""
     for kind in (np.int32, np.int64):
@@ -123,11 +127,11 @@ def _selected(rows: Rows, flags: Input) -> Array:
 
 def _scores(rows: Rows, selected: Array, flags: Input) -> tuple[Array, Array | None]:
     if flags.layout != "rows":
-        return cells.scores(rows.scores(), selected, flags), None
+        return measures.scores(rows.scores(), selected, flags), None
     across = trials_across(rows.parts)
     widths = [len(part.scores) for part in rows.parts]
     needed = map(np.tile, np.split(selected, rows.offsets[1:-1]), widths)
-    values = cells.scores(rows.scores(), np.concatenate(list(needed)), flags)
+    values = measures.scores(rows.scores(), np.concatenate(list(needed)), flags)
     blocks = np.split(values, offsets_of(np.diff(rows.offsets) * widths)[1:-1])
     matrix = np.full((rows.size, max(widths)), np.nan)
     for block, width, part in zip(
@@ -150,7 +154,7 @@ def _ids(column: Column, used: Array, what: str, flags: Input) -> Labels:
     )
     if flags.ids == "exact":
         return ids
-    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(ids.names, "NFKC")), ".")
+    plain = pc.utf8_rtrim(pc.utf8_lower(cells.composed(ids.names, "NFKC")), ".")
     plain = pc.binary_join(pc.utf8_split_whitespace(plain), " ")
     plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,]0$", r"\1")  # as pandas writes 8
     summary = cells.mask(pc.match_substring_regex(plain, cells.SUMMARY))

@@ -48,13 +48,15 @@ class Sheet:
     """A file's columns, with '' for a header that is absent.
 
     `load` takes the indices of the columns needed, and of those among them that hold few distinct
-    values. `stem` names the participant of a file that has no column for it.
+    values. `stem` names the participant of a file that has no column for it. The first
+    `index_columns` are a data frame's index.
     """
 
     name: str
     stem: str
     headers: list[str]
     load: Callable[[Collection[int], Collection[int]], Cells]
+    index_columns: int = 0
 
     def title(self, index: int) -> str:
         """A column's header or, with none, its number."""

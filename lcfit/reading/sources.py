@@ -12,7 +12,10 @@ from typing import Any, Protocol, TypeAlias
 import pyarrow as pa
 
 from lcfit.errors import InputError
-from lcfit.reading.formats import format_of, readable, stem_of, unpacked_size
+from lcfit.reading.faults import readable
+from lcfit.reading.formats import format_of, stem_of, unpacked_size
+from lcfit.reading.records import check_size
+from lcfit.reading.typed import frame_as_arrow
 from lcfit.tables.ownership import read_footer
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.schema import SCORE_COLUMNS
@@ -83,7 +86,10 @@ def checked_file(path: Path) -> Path:
                 "what comes from a pipe."
             )
         size = unpacked_size(path)
-        limit = MAX_WORKBOOK_BYTES if format_of(path) == "workbook" else MAX_FILE_BYTES
+        form = format_of(path)
+        limit = MAX_WORKBOOK_BYTES if form == "workbook" else MAX_FILE_BYTES
+        if form == "parquet":
+            check_size(read_footer(path).num_rows, str(path))
     if size > max(_MAX_INFLATION * path.stat().st_size, _HARMLESS_BYTES):
         raise InputError(
             f"{path} unpacks to over {_MAX_INFLATION} times its size, which is the limit. If it "
@@ -108,8 +114,8 @@ def _as_data(item: Any) -> Path | pa.Table | Table:
             "table or a data frame; lcfit.fit_curve takes a plain array."
         )
     try:
-        return pa.table(item)
-    except (ValueError, TypeError) as error:
+        return frame_as_arrow(item)
+    except (pa.ArrowException, ValueError, TypeError) as error:
         raise InputError(f"Arrow cannot hold the frame: {error}. Mend that column.") from None
 
 

@@ -15,6 +15,7 @@ from lcfit.reading.cells import (
     NO_VALUE,
     Column,
     Labels,
+    group_number,
     is_numeric,
     labels,
     mask,
@@ -30,10 +31,20 @@ _LIKELY_MICROSECONDS = (3.15e14, 4.11e15)
 _MAX_MICROSECONDS = 2.5e17  # the year 9999
 _MONTHS = 12
 _NUMBER = r"^\s*[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?\s*$"
-_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/. ]+(?P<second>\d\d?)[-/.]"
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<first>\d\d?)[-/._ ]+(?P<second>\d\d?)[-/._]"
 _CLOCK = (
     r"(?s)^(?P<before>[^:+]*)"
-    r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?)?(?P<after>.*)$"
+    r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+|:\d{3,})?))?)?(?P<after>.*)$"
+)
+# A time that is fit for a file's name, in which dateutil would take -27 for an offset.
+_DATE = (
+    r"(?P<date>\d{1,4}[-/._ ](?:\d\d?|[A-Za-z]{3,9})[-/._ ]\d{1,4}|\d{8}"
+    r"|(?:[A-Za-z]+,?[-_ ]){1,2}\d\d?,?[-_ ]\d{4})"
+)
+_WITHOUT_COLONS = re.compile(
+    _DATE + r"(?:[T_-]| at |,? +)(?P<hour>\d\d?)(?P<mark>[-_.h ]?)(?P<minute>\d\d)"
+    r"(?:(?:(?P=mark)|[.m])(?P<second>\d\d)(?:(?:[.,]|[-_](?=(?:\d{3})+\b|\d{3}Z))(?P<part>\d+))?)?"
+    r"[ms]?(?![\d:.,]| \d\d?:)"
 )
 _NO_DATE = datetime(4, 1, 1)
 _OR_IGNORE = "or ignore the column with --timestamp ''."
@@ -120,8 +131,10 @@ def _from_text(column: Column, needed: Array, flags: Input) -> Array:
 def _split_at_hour(dates: pa.Array) -> tuple[pa.DictionaryArray, Array]:
     """Each date as written on the hour, and the microseconds since then."""
     before, minute, second, after = pc.extract_regex(dates, _CLOCK).flatten()
-    o_clock = pc.if_else(pc.equal(minute, ""), "", ":00")
-    seconds = 60 * _number(minute) + _number(pc.replace_substring(second, ",", "."))
+    o_clock = pc.if_else(
+        pc.equal(minute, ""), "", pc.if_else(pc.equal(second, ""), ":00", ":00:00")
+    )
+    seconds = 60 * group_number(minute) + group_number(pc.replace_substring(second, ":", "."))
     hours = pc.binary_join_element_wise(before, o_clock, after, "").dictionary_encode()
     return hours, np.round(seconds * _MICROSECONDS["s"])
 
@@ -130,7 +143,7 @@ def _day_first(dates: Labels, column: Column, flags: Input) -> bool:
     """Whether dates such as 03/04/2020 start with the day, as told by any day past the 12th."""
     if flags.date_order:
         return flags.date_order == "dmy"
-    first, second = map(_number, pc.extract_regex(dates.names, _DAY_AND_MONTH).flatten())
+    first, second = map(group_number, pc.extract_regex(dates.names, _DAY_AND_MONTH).flatten())
     day_first, month_first = (first > _MONTHS).any(), (second > _MONTHS).any()
     if not day_first and not month_first:
         column.check(
@@ -140,20 +153,24 @@ def _day_first(dates: Labels, column: Column, flags: Input) -> bool:
     return bool(day_first)
 
 
-def _number(group: pa.Array) -> Array:
-    """A group of a regular expression; 0 where it did not match."""
-    return pc.ascii_lpad(group.fill_null(""), 1, "0").cast(pa.float64()).to_numpy()
-
-
 def _parse(text: str, day_first: bool) -> datetime | None:
     from dateutil import parser
 
     text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)  # or dateutil reverses the offset, as POSIX does
+    text = re.sub(r"\s*\([^()]*\)$", "", text)  # JavaScript adds the zone's name
+    if (bare := _WITHOUT_COLONS.match(text)) and (bare["mark"] or len(bare["hour"]) == 2):
+        clock = f"{bare['hour']}:{bare['minute']}:{bare['second'] or '00'}.{bare['part'] or 0}"
+        text = f"{bare['date'].replace('_', '-')} {clock}{text[bare.end() :]}"
     written = re.match(_DAY_AND_MONTH, text)
     try:
         time = parser.parse(
-            text, default=_NO_DATE, dayfirst=day_first and bool(written), tzinfos=_zone
+            text.replace("_", " "),
+            default=_NO_DATE,
+            dayfirst=day_first and bool(written),
+            tzinfos=_zone,
         )
+        if time.utcoffset() and not re.search("[:+]|[AP]M", text):
+            return None  # what it took for an offset is more likely minutes
         # dateutil fills in a missing year, and swaps a day and month that do not fit.
         if time.year == _NO_DATE.year or (
             written and time.day != int(written["first" if day_first else "second"])

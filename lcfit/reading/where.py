@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array
-from lcfit.reading.cells import EMPTY, Column, labels, mask, number_in, numbers, wildcards
+from lcfit.reading.cells import EMPTY, Column, as_label, labels, mask, number_in, numbers, wildcards
 
 _MAX_LISTED = 30
 
@@ -35,7 +34,7 @@ def conditions(where: Sequence[str]) -> dict[str, list[Condition]]:
                 f"--where {text}: write it as COL=VALUE, COL!=VALUE or COL!= (not empty)."
             )
         name = next((name for name in by_column if name.lower() == parts[1].lower()), parts[1])
-        value = unicodedata.normalize("NFC", parts[3].strip())
+        value = as_label(pa.array([parts[3]]))[0].as_py()
         by_column.setdefault(name, []).append(Condition(text, parts[2] == "=", value))
     return by_column
 

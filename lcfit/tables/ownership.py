@@ -9,6 +9,9 @@ from lcfit.errors import InputError
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.schema import FORMAT_VERSION
 
+PARQUET_START = b"PAR1\x15"
+"""The mark, and the byte that opens a page or a footer: text can start with PAR1 too."""
+
 _SUFFIXES = (".parquet", ".pq", ".csv")
 
 
@@ -47,9 +50,9 @@ def check_holds(path: Path, kind: str) -> None:
 
 def _is_cut_short(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(5)
+        start = file.read(len(PARQUET_START))
         file.seek(max(path.stat().st_size - 5, 0))
-        return b"PAR1\x15".startswith(start) and file.read() != b"\0PAR1"
+        return PARQUET_START.startswith(start) and file.read() != b"\0PAR1"
 
 
 def own_sides(path: Path) -> list[Path]:

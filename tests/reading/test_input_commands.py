@@ -53,7 +53,7 @@ def test_one_study_in_every_form(tmp_path, lcfit_command):
     lcfit_command("normalize", *tmp_path.iterdir(), "-o", output)
     found = pq.read_table(output, columns=[*names[:3], "raw"]).to_pylist()
     people = ["001", "1", "José", "Zoë", "json", "sheet", "typed"]
-    expected = [(who, *row) for who in people for row in rows if row[-1]]
+    expected = [(who, n, at.replace(tzinfo=UTC), y) for who in people for n, at, y in rows if y]
     assert [tuple(row.values()) for row in found] == expected
 
 

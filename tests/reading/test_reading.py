@@ -2,7 +2,7 @@
 
 import gzip
 import zipfile
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import openpyxl
@@ -57,7 +57,7 @@ def test_table_has_the_documented_shape(write):
         write("Participant,Task,Trial,Score|b,x,2,1.5|b,x,1,2.5|001,y,0,3|1,y,0,NA|NA,y,7,4")
     )
     ids = pa.dictionary(pa.int32(), pa.string())
-    assert table.schema.types == [ids, ids, pa.int64(), pa.timestamp("us"), pa.float64()]
+    assert table.schema.types == [ids, ids, pa.int64(), pa.timestamp("us", "UTC"), pa.float64()]
     assert rows(table) == [
         ("b", "x", 1, None, 2.5),
         ("b", "x", 2, None, 1.5),
@@ -67,7 +67,7 @@ def test_table_has_the_documented_shape(write):
     assert rows(table.side("skipped")) == [("1", "y", "no scores")]
     assert facts(table) == {
         "files": 1, "rows_read": 5, "rows_filtered": 0, "rows_missing": 1, "scores": 4,
-        "score_column": "Score", "has_timestamps": False, "uneven_trials": False,
+        "score_column": "Score", "has_timestamps": False, "uneven_trials": False, "counters": [],
     }  # fmt: skip
     found = Curves.find(table.batches(["participant", "task"]))
     assert found.keys == table.curves.keys
@@ -153,6 +153,22 @@ def test_where(write, where, expected):
         (["25 Feb 2014 13:27:01", "04/03/2014 09:05"], {"date_order": "dmy"}),
         (["Tue Feb 25 2014 14:27:01 GMT+0100", "Tue Mar 4 09:05:00 UTC 2014"], {}),
         (["2014-02-25 13:27:01,000", "2014-03-04T14:35:00.000000000+05:30"], {"delimiter": ";"}),
+        (["2014-02-25T13-27-01", "2014-03-04_09-05"], {}),
+        (["2014-02-25T13-27-01-000Z", "2014-03-04T04-05-00-0500"], {}),
+        (["2014-02-25T09-57-01-03:30", "2014-03-04-10-05-00+01:00"], {}),
+        (["2014-02-25_13:27:01", "2014_03_04_09_05_00"], {}),
+        (["2014-02-25 13h27m01s", "20140304_090500"], {}),
+        (["25.02.2014 13.27.01", "04.03.2014 9.05"], {}),
+        (["2014-02-25 at 1.27.01 PM", "20140304T040500-0500"], {}),
+        (["2014-02-25_13h27.01.000", "2014_Mar_04_0905"], {}),
+        (["2014-02-25 14h27.01.000000 +0100", "2014-03-04 09:05:00:000"], {}),
+        (
+            [
+                "Tue Feb 25 2014 14:27:01 GMT+0100 (Central European Standard Time)",
+                "Tue Mar 04 2014 12:05:00 GMT+0300 (GMT+03:00)",
+            ],
+            {},
+        ),
         (["1393334821", "1393923900.0"], {}),
         (["1393334821000", "1393923900"], {}),
         (["2014-02-25 13:27:01", "1393923900"], {}),
@@ -163,8 +179,8 @@ def test_where(write, where, expected):
 def test_timestamps(write, stamps, flags):
     table = read(write("timestamp;score|{1};2|{0};1".format(*stamps)), **flags)
     assert rows(table, "trial", "timestamp", "raw") == [
-        (1, datetime(2014, 2, 25, 13, 27, 1), 1),
-        (2, datetime(2014, 3, 4, 9, 5), 2),
+        (1, datetime(2014, 2, 25, 13, 27, 1, tzinfo=UTC), 1),
+        (2, datetime(2014, 3, 4, 9, 5, tzinfo=UTC), 2),
     ]
     assert facts(table)["has_timestamps"]
 
@@ -206,7 +222,7 @@ def test_fractions_of_a_second_and_dates_alone(write):
     table = read(write("timestamp;score|2020-01-01 09:00:01,25;1|2020-01-01T09:00:01.000007;2"))
     assert [time.microsecond for (time,) in rows(table, "timestamp")] == [7, 250_000]
     table = read(write("trial,timestamp,score|1,2020-03-04,1|2,NA,2"))
-    assert rows(table, "timestamp") == [(datetime(2020, 3, 4),), (None,)]
+    assert rows(table, "timestamp") == [(datetime(2020, 3, 4, tzinfo=UTC),), (None,)]
 
 
 def test_only_the_users_own_trial_numbers_count_as_uneven(write):
@@ -296,6 +312,8 @@ COUNTING = "|".join(f"{row},5.5,4.5" for row in range(1, 12))
         ("timestamp,score|03/04/2020,2", {}, "row 2.*--date-order"),
         ("timestamp,score|13/04/2020,2|04/14/2020,2", {}, "row 3.*--date-order"),
         ("timestamp,score|31-Feb-2020,2", {}, "not a date"),
+        ("timestamp,score|2020-01-01 13:27:01:12,2", {}, "not a date"),
+        ("timestamp,score|2020-01-01T13-7-1,2", {}, "not a date"),
         ("timestamp,score|13:27:01,2", {}, "not a date"),
         ("timestamp,score|41695.5,2", {}, "--time-unit"),
         ("timestamp,score|2020-01-01,2|,3", {}, "row 3.*time orders"),
@@ -436,11 +454,3 @@ def test_participants(write):
     ]:
         with pytest.raises(InputError, match=message):
             read_participants(write(text))
-
-
-def test_swapped_counters_are_pointed_out(caplog):
-    rows = pa.table({"block": [1, 1, 2, 2], "trial": [1, 2, 1, 2], "score": [1, 2, 3, 4]})
-    read_scores(rows, {"input.trial": ["block", "trial"]})
-    assert not caplog.text
-    read_scores(rows, {"input.trial": ["trial", "block"]})
-    assert "block then trial" in caplog.text

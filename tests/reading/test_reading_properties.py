@@ -111,7 +111,7 @@ def test_any_form_and_any_order_of_rows_read_the_same(seed, tmp_path):
     header = [pick(rng, [str.upper, str.title, " {} ".format])(NAMES[at]) for at in columns]
     shuffled = [[rows[row][at] for at in columns] for row in rng.permutation(len(rows))]
     source = FORMS[seed % len(FORMS)](rng, tmp_path, header, shuffled)
-    expected = [row for row in rows if row[-1] is not None]
+    expected = [[*ids, at.replace(tzinfo=UTC), y] for *ids, at, y in rows if y is not None]
     assert read_back(source) == expected
     by_time = read_back(source, ["participant", "task", "timestamp", "raw"], trial="")
     assert by_time == [row[:2] + row[3:] for row in expected]
