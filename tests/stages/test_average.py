@@ -18,7 +18,7 @@ def average(scores, better="lower", **settings):
     given = {f"average.{key}": value for key, value in settings.items()}
     if "group" in scores.column_names:
         given["input.group"] = "group"
-    return lcfit.average(scores, given | {"input.better": better}, lcfit.Workers(1))
+    return lcfit.average(scores, given | {"input.better": better, "input.keep_zeros": True}, 1)
 
 
 def rows(averages, side=None, **equal):
@@ -281,3 +281,17 @@ def test_the_sample_study_by_command(lcfit_command, tmp_path):
     verdicts = pq.read_table(tmp_path / "a.linearity.parquet").to_pydict()
     assert verdicts["task"] == ["mixed_rates", "same_rate"]
     assert verdicts["safe_to_average"] == [False, True]
+
+
+def test_tiny_scores_get_the_verdicts_of_ordinary_ones():
+    rates = np.linspace(0.02, 0.2, 6)[:, None]
+    curves = 9 - 5 * np.exp(-rates * np.arange(120)) + np.random.default_rng(0).normal(0, 0.1, 120)
+    usual, tiny = (average(curves * unit, "higher") for unit in (1, 1e-200))
+    for side, names in {
+        "linearity": ["safe_to_average", "reason"],
+        "summary": ["exponential", "power", "favours", "clear"],
+        "relative_rates": ["participant", "x"],
+    }.items():
+        assert tiny.side(side).to_arrow(names) == usual.side(side).to_arrow(names)
+    for side, name in (("mean_curve", "exponential"), ("against_mean", "trend")):
+        assert tiny.side(side).column(name) * 1e200 == pytest.approx(usual.side(side).column(name))

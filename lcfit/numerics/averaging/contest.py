@@ -18,6 +18,7 @@ FEWEST_POINTS = 4
 """Through three points, either rival can pass exactly."""
 
 _FLAT = 1e-12  # a spread under this share of a curve's level is rounding
+_TINY = 1e-30
 _TIE = 1e-6  # a difference in R² that decides nothing
 _EXACT = 1e-12  # an error under this share of the variance is none
 _STEP = 1e-3  # a fit with less than this share of its change left after one point is a step
@@ -62,6 +63,13 @@ def contest(
     Where `series` has times, they start at 1 and are x.
     In a moving-window smooth, `overlap` points are worth one, so they earn a parameter no sooner.
     """
+    if (unit := unit_of(series.values)) != 1:
+        scaled = replace(series, values=series.values / unit)
+        result = contest(scaled, models, floor / unit, first_x, overlap)
+        for name, size in (("u", unit), ("a", unit), ("sse", unit * unit)):
+            result.pieces[name] *= size
+        worth = (series.lengths[:, None] + overlap - 1) / overlap
+        return result._replace(bic=result.bic + 2 * worth * np.log(unit))
     lengths = series.lengths[:, None]
     parameters = np.array([MODELS[name].n_parameters for name in models])
     fitted = lengths > parameters
@@ -103,12 +111,20 @@ def share_if_power(series: Ragged, floor: float, rng: np.random.Generator) -> fl
     It is not a half: the exponential has the wider range of shapes, and wins nine in ten curves
     of pure noise. Each curve is redrawn as its power fit plus its residuals with random signs.
     """
+    unit = unit_of(series.values)
+    series, floor = replace(series, values=series.values / unit), floor / unit
     pieces = _fit(series, MODELS[RIVALS[POWER]], floor, 0)
     truth = evaluate(np.repeat(pieces, series.lengths), times_of(series))
     redrawn = truth + (series.values - truth) * rng.choice([-1, 1], len(truth))
     outcome = contest(replace(series, values=redrawn), RIVALS, floor).outcome
     decided = outcome[outcome <= Outcome.EXPONENTIAL]
     return float(np.mean(decided == Outcome.EXPONENTIAL)) if len(decided) else None
+
+
+def unit_of(values: Array) -> float:
+    """What to divide by, so that the squares of tiny values do not vanish; 1 for all others."""
+    size = max(values.max(initial=0), -values.min(initial=0))
+    return float(size) if 0 < size < _TINY else 1.0
 
 
 def times_of(series: Ragged) -> Array:

@@ -30,6 +30,6 @@ def relative_rates(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) ->
         bins = min(_BINS, len(learning) // lines[0].width)
         for part in np.array_split(learning, bins) if bins > 1 else []:
             height = part["value"].mean() - fit["u"]
-            if height * fit["a"] < 0:
+            if height * np.sign(fit["a"]) < 0:
                 rows.append((curve, part["x"].mean(), -part["slope"].mean() / height))
     return np.array(rows, RELATIVE_RATE)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lcfit.numerics.averaging.contest import unit_of
 from lcfit.numerics.averaging.linearity import MAX_POINTS, MIN_POINTS, linearity_test
 from lcfit.numerics.averaging.means import openings
 from lcfit.numerics.ragged import Array
@@ -44,7 +45,7 @@ def verdict(plan: Plan, cohort: Cohort) -> dict[str, Any]:
         return row | {"reason": f"the test needs curves of {MIN_POINTS} scores or more"}
     tested, width = plan.sample(cohort.members, MOST_TESTED), -(-cohort.length // MAX_POINTS)
     scores = openings(plan.series, tested, cohort.length // width * width)
-    curves = scores.reshape(len(tested), -1, width).mean(axis=2)
+    curves = scores.reshape(len(tested), -1, width).mean(axis=2) / unit_of(scores)
     result = linearity_test(curves, plan.settings.alpha)
     if result is None:
         return row | {"reason": "the mean curve is flat, so there is nothing to test against"}
@@ -78,7 +79,7 @@ def against_mean(plan: Plan, cohort: Cohort, mean: Array) -> Array:
     rows["curve"], rows["x"] = shown[:, None], (edges[:-1] + edges[1:] + 1) / 2
     for name, values in (("mean", mean), ("value", openings(plan.series, shown, length))):
         rows[name] = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
-    design = np.vander((rows["mean"][0] - mean.mean()) / mean.std(), _TREND_DEGREE + 1)
+    design = np.vander((rows["mean"][0] - mean.mean()) / np.ptp(mean), _TREND_DEGREE + 1)
     weights = np.sqrt(np.diff(edges))[:, None]
     rows["trend"] = (design @ np.linalg.lstsq(design * weights, rows["value"].T * weights)[0]).T
     return rows.ravel()
