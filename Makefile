@@ -17,7 +17,7 @@ OPTIONS = $(FLAGS) $(addprefix -c ,$(CONFIG)) -o $@
 STUDY = $(OUT)/.study-$(firstword $(shell echo $(SCORES) $(READ) $(CONFIG) $(PARTICIPANTS) | cksum))
 
 $(OUT)/report.html: $(addprefix $(OUT)/,clean.parquet fits.parquet pieces.parquet \
-		transitions.parquet averages.parquet) $(PARTICIPANTS)
+		transitions.parquet averages.parquet pooled.parquet) $(PARTICIPANTS)
 	$(LCFIT) report $(filter $(OUT)/%,$^) $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
 
 $(OUT)/normalized.parquet: $(SCORES) $(CONFIG) $(STUDY)
@@ -37,6 +37,9 @@ $(OUT)/transitions.parquet: $(OUT)/clean.parquet $(OUT)/pieces.parquet
 
 $(OUT)/averages.parquet: $(OUT)/normalized.parquet
 	$(LCFIT) average $^ $(OPTIONS)
+
+$(OUT)/pooled.parquet: $(OUT)/normalized.parquet $(PARTICIPANTS)
+	$(LCFIT) pool $< $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
 
 $(OUT)/curves.png: $(OUT)/clean.parquet $(OUT)/pieces.parquet
 	$(LCFIT) plot $^ $(OPTIONS)

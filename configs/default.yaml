@@ -121,6 +121,15 @@ average:
   # Averaging is unsafe where the linearity test's p-value is at most this.
   alpha: 0.05
 
+# How fast and how far each person learned.
+pool:
+  # auto (the next three, each by its evidence) | exponential | power4 | power3 | apex.
+  model: auto
+  # The trial at which final is taken, where a curve's first is 1 | auto (the median length).
+  horizon: auto
+  # auto (from each task's scores) | additive | multiplicative | binomial (0/1 scores).
+  noise: auto
+
 # The report.
 report:
   # Further columns of the participants file to regress on.

@@ -20,6 +20,7 @@ _HOMES = {
     "fit_curve": "one_curve",
     "normalize": "stages.normalize",
     "plot": "reporting.plot",
+    "pool": "stages.pool",
     "read_scores": "reading",
     "report": "reporting.report",
     "run": "pipeline",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from lcfit.stages.clean import clean as clean
     from lcfit.stages.fit import fit as fit
     from lcfit.stages.normalize import normalize as normalize
+    from lcfit.stages.pool import pool as pool
     from lcfit.stages.select import select as select
     from lcfit.stages.simulate import simulate as simulate
     from lcfit.stages.transitions import transitions as transitions

@@ -2,23 +2,25 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
-from lcfit.findings.demographics import match_participants
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, identify
 from lcfit.reporting.files import report_files, stamp_of
-from lcfit.reporting.report import read_people, report, report_is_current
+from lcfit.reporting.report import report, report_is_current
 from lcfit.stages.average import average
 from lcfit.stages.clean import clean
 from lcfit.stages.fit import fit
 from lcfit.stages.normalize import normalize
+from lcfit.stages.pool import pool, pooled_provenance
 from lcfit.stages.select import select
 from lcfit.stages.transitions import transitions
+from lcfit.study.covariates import match_participants, read_people
 from lcfit.tables.atomic import check_outputs, locked, tidy
 from lcfit.tables.ownership import check_holds, not_ours, own_sides, stored_provenance
 from lcfit.tables.provenance import Provenance, inherit
@@ -34,6 +36,7 @@ _STAGES: dict[str, tuple[Callable[..., Table], list[str]]] = {
     "pieces": (select, ["clean", "fits"]),
     "transitions": (transitions, ["clean", "pieces"]),
     "averages": (average, ["normalized"]),
+    "pooled": (pool, ["normalized"]),
 }
 
 
@@ -68,7 +71,11 @@ def run(
         for kind, (stage, needs) in _STAGES.items():
             path = output / f"{kind}.parquet"
             made = [tables[need].provenance if need in tables else read for need in needs]
-            if _is_current(path, Provenance.derive(kind, settings, made)):
+            wanted = Provenance.derive(kind, settings, made)
+            if kind == "pooled":
+                stage = partial(pool, participants=participants)
+                wanted = pooled_provenance(made[0], settings, participants)
+            if _is_current(path, wanted):
                 tidy([*own_sides(path), path])
                 log.info("%s is up to date.", path)
             else:

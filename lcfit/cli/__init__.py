@@ -21,6 +21,7 @@ _COMMANDS = (
     "select",
     "transitions",
     "average",
+    "pool",
     "report",
     "plot",
     "simulate",

@@ -13,6 +13,7 @@ from lcfit.config.average_settings import Average
 from lcfit.config.base import Section
 from lcfit.config.fit_settings import Clean, Fit, Normalize
 from lcfit.config.input_settings import Input
+from lcfit.config.pool_settings import Pool
 from lcfit.config.report_settings import Report, Transitions
 from lcfit.config.select_settings import Select
 from lcfit.config.simulate_settings import Simulate, Validate
@@ -31,6 +32,7 @@ class Settings(Section):
     select: Select = Field(default_factory=Select)
     transitions: Transitions = Field(default_factory=Transitions)
     average: Average = Field(default_factory=Average)
+    pool: Pool = Field(default_factory=Pool)
     report: Report = Field(default_factory=Report)
     simulate: Simulate = Field(default_factory=Simulate)
     # The plain name is taken by a method of pydantic's.

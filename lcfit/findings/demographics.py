@@ -1,21 +1,18 @@
 """Performance, improvement and transitions against who the learners are: Tables 5 and 6."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.stats.regression import correlate, regress
+from lcfit.study.covariates import covariates_of, fault, is_number
 from lcfit.study.fitted import Study
 from lcfit.study.summaries import Row, Unavailable
 
-_USUAL = ("education", "gender", "age")
-_MOST_LEVELS = 20
 _FEWEST_CURVES = 5
 
 
@@ -39,35 +36,6 @@ def _outcomes(curves: pa.Table | None) -> tuple[Array, Array]:
     return curves["performance"].to_numpy(), curves["improvement"].to_numpy()
 
 
-def covariate_columns(people: pa.Table | None, named: Sequence[str]) -> dict[str, str]:
-    """The usual and the `named` covariates that the file has, by their names in lower case."""
-    if people is None:
-        if named:
-            raise InputError(
-                f"The covariate {named[0]} (--covariate, report.covariates) is a column of a "
-                "participants file, and none was given. Add --participants FILE."
-            )
-        return {}
-    names = {name.casefold(): name for name in people.column_names if name != "participant"}
-    if absent := [name for name in named if name.casefold() not in names]:
-        raise InputError(
-            f"The participants file has no column {absent[0]} (--covariate). "
-            f"It has: {', '.join(names.values())}."
-        )
-    return {key: names[key] for key in map(str.casefold, [*_USUAL, *named]) if key in names}
-
-
-def match_participants(people: pa.Table, ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each id's row in the participants file, or null. Refuses a file that has none of them."""
-    row = pc.index_in(ids, people["participant"].combine_chunks())
-    if row.null_count == len(row):
-        raise InputError(
-            f"No participant of the study (such as {ids[0]}) is in the participants file. "
-            "Ids are text and must match exactly: 001 is not 1."
-        )
-    return row
-
-
 @dataclass(frozen=True)
 class Demographics:
     """The participants file, matched to the study's curves."""
@@ -81,17 +49,11 @@ class Demographics:
         """Each covariate that the file has, with a value or null for each curve."""
         if self.people is None:
             raise Unavailable("no --participants file was given")
-        row = match_participants(self.people, self.study.curves.keys["participant"])
-        wanted = covariate_columns(self.people, self.study.settings.report.covariates)
-        if not wanted:
+        ids = self.study.curves.keys["participant"]
+        if not (found := covariates_of(self.people, ids, self.study.settings.report.covariates)):
             raise Unavailable(
                 "the participants file has no education, gender, age or named --covariate"
             )
-        found = {}
-        for key, name in wanted.items():
-            values = self.people[name].take(row).combine_chunks()
-            text = pa.types.is_string(values.type)  # Female and female are one level
-            found[key if key in _USUAL else name] = pc.utf8_lower(values) if text else values
         return found
 
     def covariates(self) -> Iterator[Row]:
@@ -99,17 +61,17 @@ class Demographics:
         person = self.study.strata.person
         for name, values in self.columns.items():
             missing = np.unique(person[values.is_null().to_numpy(zero_copy_only=False)])
-            kind = "number" if _is_number(name, values) else "category"
+            kind = "number" if is_number(name, values) else "category"
             yield {
                 "column": name,
                 "kind": kind,
                 "missing": len(missing),
-                "reason": _fault(name, values),
+                "reason": fault(name, values),
             }
 
     def regressions(self) -> Iterator[Row]:
         """A row for each term of each regression, over the curves with every covariate."""
-        usable = {name: values for name, values in self.columns.items() if not _fault(name, values)}
+        usable = {name: values for name, values in self.columns.items() if not fault(name, values)}
         if not usable:
             raise Unavailable("no column of the participants file can serve as a covariate")
         performance, improvement = _outcomes(self.curves)
@@ -148,7 +110,7 @@ class Demographics:
         genders: dict[str, Array] = {}
         for name, column in usable.items():
             values = column.take(rows)
-            if _is_number(name, values):
+            if is_number(name, values):
                 numbers = values.to_numpy()
                 centred = numbers - numbers.mean() if np.ptp(numbers) else 0 * numbers
                 by_gender = {f"age for {level}": centred * own for level, own in genders.items()}
@@ -170,20 +132,6 @@ class Demographics:
         size = {"curves": len(rows), "participants": len(np.unique(strata.person[rows]))}
         for term, coefficient in zip(["intercept", *terms], found, strict=True):
             yield {"outcome": outcome, "model": model, "term": term} | coefficient._asdict() | size
-
-
-def _is_number(name: str, values: pa.Array) -> bool:
-    return name != "gender" and pa.types.is_floating(values.type)
-
-
-def _fault(name: str, values: pa.Array) -> str | None:
-    """Why a column cannot be a covariate."""
-    levels = pc.count_distinct(values).as_py() if values.null_count < len(values) else 0
-    if levels < 2:
-        return "it does not vary"
-    if not _is_number(name, values) and levels > _MOST_LEVELS:
-        return f"it is not numeric, and has over {_MOST_LEVELS} different values"
-    return None
 
 
 def _standard(values: Array) -> Array:

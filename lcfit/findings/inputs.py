@@ -100,7 +100,7 @@ def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: W
         if table is None:
             files.append(source)
             paths += [Path(source)] if isinstance(source, str | Path) else []
-        elif table.kind in (*SCORE_KINDS, "averages"):
+        elif table.kind in (*SCORE_KINDS, "averages", "pooled"):
             _place(shared, table)
         elif table.kind in _MODEL_KINDS:
             _place(by_model.setdefault(table.provenance.settings["fit.model"], {}), table)
@@ -120,7 +120,7 @@ def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: W
         ),
     )
     main = by_model[ranked[0]] if ranked else {}
-    order = ("averages", *SCORE_KINDS, *_MODEL_KINDS)  # a later table's settings win
+    order = ("averages", "pooled", *SCORE_KINDS, *_MODEL_KINDS)  # a later table's settings win
     tables = {kind: (shared | main)[kind] for kind in order if kind in shared | main}
     if files:
         given = inherit(settings, [table.made for table in tables.values()])

@@ -62,7 +62,7 @@ def exp(power: float) -> float:
 
 @helper
 def log(value: float) -> float:
-    """The natural logarithm of a finite value ≥ 1."""
+    """The natural logarithm of a finite value ≥ 1e-300."""
     bits = np.float64(value).view(np.int64)
     twos = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = np.int64(bits - (twos << _MANTISSA_BITS)).view(np.float64)  # √½ to √2

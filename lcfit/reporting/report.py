@@ -6,16 +6,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-
-from lcfit.config import Settings, SettingsLike
+from lcfit.config import SettingsLike
 from lcfit.errors import InputError
-from lcfit.findings.demographics import covariate_columns
 from lcfit.findings.inputs import Inputs, sort_inputs
 from lcfit.parallel import Workers, WorkersLike, as_workers
-from lcfit.reading import read_participants
 from lcfit.reading.sources import checked_file
 from lcfit.reporting.files import beside, check_beside, report_files, stamp_of
+from lcfit.study.covariates import read_people
 from lcfit.tables.atomic import Writer, check_outputs, write_atomically
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.table import Table, TableLike, is_whole
@@ -63,13 +60,6 @@ def report(
     check_beside(output, names)
     write_atomically(dict(zip(paths, writers, strict=True)), report_files(output), read)
     return output
-
-
-def read_people(participants: str | Path | None, settings: Settings) -> pa.Table | None:
-    """The participants file, if there is one. Refuses a covariate that it cannot supply."""
-    people = None if participants is None else read_participants(participants, settings)
-    covariate_columns(people, settings.report.covariates)
-    return people
 
 
 def report_is_current(

@@ -23,6 +23,7 @@ _SHAPED_BY = {
     "pieces": ("seed", "select"),
     "transitions": ("seed", "input.better", "transitions"),
     "averages": ("seed", "input.better", "average"),
+    "pooled": ("seed", "input.better", "pool"),
     "report": ("seed", "input.better", "report"),
     "simulated": ("seed", "simulate", "fit.model", "fit.min_window"),
     "validation": ("seed", "simulate", "validate", "normalize", "clean", "fit", "select"),

@@ -72,6 +72,10 @@ class AveragesFacts(TypedDict):
     time: Literal["count", "trial"]
 
 
+class PooledFacts(TypedDict):
+    time: Literal["count", "trial"]
+
+
 class SimulatedFacts(TypedDict):
     noise_sigma: float
 
@@ -91,5 +95,6 @@ class Facts(TypedDict, total=False):
     fits: FitsFacts
     transitions: TransitionsFacts
     averages: AveragesFacts
+    pooled: PooledFacts
     simulated: SimulatedFacts
     validation: ValidationFacts

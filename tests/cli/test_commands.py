@@ -16,7 +16,7 @@ from click.testing import CliRunner
 import lcfit
 from lcfit.cli import cli
 
-TABLES = ["normalized", "clean", "fits", "pieces", "transitions", "averages"]
+TABLES = ["normalized", "clean", "fits", "pieces", "transitions", "averages", "pooled"]
 
 
 def invoke(*arguments, code=0):
@@ -54,6 +54,7 @@ def test_the_stages_give_what_run_gives(tmp_path, monkeypatch, small_study, resu
     invoke("select", "clean.parquet", "fits.parquet", "-o", "pieces.parquet")
     invoke("transitions", "clean.parquet", "pieces.parquet", "-o", "transitions.parquet")
     invoke("average", "normalized.parquet", "-o", "averages.parquet")
+    invoke("pool", "normalized.parquet", "-o", "pooled.parquet")
     invoke("report", *(f"{name}.parquet" for name in reversed(TABLES[1:])), "-o", "report.html")
     assert values(tmp_path) == values(results)
 

@@ -54,6 +54,14 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 
+def holm(p_values: Array) -> Array:
+    """Holm's adjusted p-values: the chance of any false alarm in the family is within the level."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
 def difference(first: Estimate, second: Estimate) -> Estimate:
     """First less second, with Newcombe's interval, for estimates from different people."""
     value = first.value - second.value
