@@ -19,7 +19,7 @@ from lcfit.stages.fit import fit
 from lcfit.stages.select import select
 from lcfit.study.core import Practice, analyse, given_sigmas
 from lcfit.study.pieces import end_trials, piece_columns
-from lcfit.study.scores import check_time, unchanged_scale, unfitted
+from lcfit.study.scores import TOO_SMALL, check_time, too_small, unchanged_scale, unfitted
 from lcfit.tables.schema import ONLY_TASK
 from lcfit.tables.table import Table
 
@@ -148,6 +148,8 @@ def _check(scores: Array, trials: Array, settings: Settings) -> None:
         raise InputError("There are no scores to fit.")
     if not (np.all(np.abs(scores) <= LARGEST_SCORE) and np.isfinite(trials).all()):
         raise InputError(f"Scores and trials must be finite, and scores within ±{LARGEST_SCORE:g}.")
+    if too_small(scores):
+        raise InputError(TOO_SMALL)
     if len(scores) > MAX_CURVE_LENGTH:
         raise InputError(
             f"There are {len(scores):,} scores, and the limit is {MAX_CURVE_LENGTH:,}."

@@ -91,3 +91,12 @@ def test_bad_input_is_named(scores, trials, message):
 def test_values_that_are_not_plain_numbers_are_refused(kind):
     with pytest.raises(lcfit.InputError, match="array of numbers"):
         lcfit.fit_curve(np.arange(20).astype(kind))
+
+
+def test_scores_whose_squares_vanish_are_never_fitted_raw():
+    assert lcfit.fit_curve(SCORES * 1e-90).transitions == lcfit.fit_curve(SCORES).transitions
+    tiny = as_scores([SCORES * 1e-200])
+    for refused in (lambda: lcfit.fit_curve(SCORES * 1e-200), lambda: lcfit.fit(tiny)):
+        with pytest.raises(lcfit.InputError, match="too small"):
+            refused()
+    assert lcfit.fit(lcfit.normalize(tiny)).column("sse").min() > 0

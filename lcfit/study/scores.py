@@ -10,7 +10,7 @@ import pyarrow as pa
 from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
 from lcfit.numerics.models import MODELS
-from lcfit.numerics.ragged import Array, Ragged, batches, ranges, sums
+from lcfit.numerics.ragged import LARGEST_SCORE, Array, Ragged, batches, ranges, sums
 from lcfit.reading import ScoresLike, read_scores
 from lcfit.study.core import Practice, given_sigmas
 from lcfit.study.scales import Scale
@@ -23,6 +23,10 @@ from lcfit.tables.table import Table
 MIN_CURVES_TO_NORMALIZE = 10
 # Curves "clearly fall" when the opening third beats the closing third by this many standard errors.
 _CLEAR_FALL = 4.0
+TOO_SMALL = (
+    f"The scores are all within ±{1 / LARGEST_SCORE:g}, too small to fit as they are. Give them in "
+    "a smaller unit."
+)
 
 
 def open_scores(
@@ -71,6 +75,11 @@ def unchanged_scale(settings: Settings) -> ScaleName:
             "fit.scale is normalized, but the scores are raw. Run `lcfit normalize` first."
         )
     return "raw"
+
+
+def too_small(scores: Array) -> bool:
+    """Whether a fit's `sse` would be rounded to zero in these units."""
+    return bool(0 < max(scores.max(initial=0), -scores.min(initial=0)) < 1 / LARGEST_SCORE)
 
 
 def direction(scores: Table, settings: Settings) -> int:
@@ -131,12 +140,20 @@ class Kept:
         scale = self.settings.fit.scale
         if self.table.kind == "scores":
             scale = unchanged_scale(self.settings)
-        return {
+        scales: dict[str, ScaleName] = {
             task: scale
             if scale != "auto"
             else ("raw" if curves.stop - curves.start < MIN_CURVES_TO_NORMALIZE else "normalized")
             for task, curves in self.curves.tasks.items()
         }
+        if "raw" in scales.values():
+            raw = self.column("raw")
+            for task, curves in self.curves.tasks.items():
+                if scales[task] == "raw" and too_small(raw[self.curves.rows(curves)]):
+                    if scale != "auto":
+                        raise InputError(TOO_SMALL)
+                    scales[task] = "normalized"
+        return scales
 
     @cached_property
     def maps(self) -> dict[str, Scale]:

@@ -21,8 +21,8 @@ TRIALS = range(1, 121)
 
 # For each command: its curves, and the scores of each person. Every tenth trial is an error.
 EXPECTED = [
-    (24, 216), (12, 108), (12, 120), (12, 120), (12, 120), (24, 214), (12, 240), (12, 120),
-    (12, 102), (12, 8),
+    (24, 216), (12, 108), (12, 119), (12, 120), (12, 120), (12, 120), (24, 214), (12, 240),
+    (12, 120), (12, 102), (12, 8),
 ]  # fmt: skip
 
 
@@ -63,6 +63,10 @@ def write_files(folder):
         save(f"people/{who}.csv", "played_at,points", plays)
         book.active.append([who, arm[who], 24, *map(rt, TRIALS), 0.6])
     book.save(folder / "by_row.xlsx")
+    rows = [[who, 1, t, (t != 7) * round(1000 * rt(t))] for who, t in product(PEOPLE, TRIALS)]
+    above = [["INTEGER"] * 4, ["SUBJECT", "SESSION", "LOG_LEVEL", "VARIABLE"], [1, 1, 2, 2]]
+    rows = [*above, ["Subject", "Session", "Trial", "Probe.RT"], *rows]
+    (folder / "eprime.txt").write_text("\n".join("\t".join(map(str, r)) for r in rows), "utf-16")
     header = ",".join(["attempt", *PEOPLE])
     save("by_column.csv", header, ([t, *(rt(t) for _ in PEOPLE)] for t in TRIALS))
     rows = [
