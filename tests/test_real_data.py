@@ -91,7 +91,7 @@ def test_errors_in_accuracy_data_are_not_outliers(results):
 def test_files_name_people_and_dates_order_their_plays(results):
     first = pq.read_table(results("lumosity") / "clean.parquet").to_pylist()[0]
     assert (first["participant"], first["raw"]) == ("user001", 38)
-    assert str(first["timestamp"]) == "2015-04-10 17:54:45"
+    assert str(first["timestamp"]) == "2015-04-10 17:54:45+00:00"
 
 
 def test_sessions_are_joined_and_their_resets_are_not_transitions(results):

@@ -71,8 +71,8 @@ def _arrays(text: str, first_line: int, path: Path) -> Iterator[tuple[int, dict[
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         try:
             value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            value = None
+        except (ValueError, RecursionError) as error:
+            value, start = None, min(getattr(error, "pos", start), len(text.rstrip()) - 1)
         records, count = value if isinstance(value, list) else [value], count + 1
         if not all(isinstance(record, dict) for record in records):
             raise _broken(path, first_line + text.count("\n", 0, start), text[start : start + 60])

@@ -100,6 +100,10 @@ def frame_as_arrow(frame: Any) -> pa.Table:
 
 
 def _is_plain(column: Any) -> bool:
+    from pandas.api.types import infer_dtype
+
+    if isinstance(column.dtype, np.dtype) and infer_dtype(column) in ("string", "floating"):
+        return True  # without converting it twice
     try:
         kind = pa.array(column, from_pandas=True).type
     except (pa.ArrowException, ValueError, TypeError, OverflowError):

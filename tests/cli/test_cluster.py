@@ -81,6 +81,12 @@ def test_a_cluster_gives_the_local_results(
     def executed():
         return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
+    here, there = tmp_path / "here", lcfit.Workers(scheduler=address)
+    for stage, needs in [(lcfit.pool, ["normalized"])]:
+        tables, before = [here / f"{kind}.parquet" for kind in needs], executed()
+        assert stage(*tables, None, there).to_arrow() == stage(*tables).to_arrow()
+        assert executed() != before
+
     before = executed()
     process = start("fit", large_study, "-o", tmp_path / "fits.parquet", "--scheduler", address)
     wait_until(lambda: all(count > before[name] + 1 for name, count in executed().items()))

@@ -18,7 +18,7 @@ def section_for(scores, settings=None):
     given = {"input.better": "lower"} | (settings or {})
     if "group" in getattr(scores, "column_names", []):
         given["input.group"] = "group"
-    return averaging_section(lcfit.average(scores, given, lcfit.Workers(1)))
+    return averaging_section(lcfit.average(scores, given | {"input.keep_zeros": True}, 1))
 
 
 def test_the_sample_study_leads_with_its_verdicts():

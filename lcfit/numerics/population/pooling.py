@@ -242,4 +242,5 @@ def _pooled(
     intervals = np.stack([curve_intervals(fit, kind, horizon) for fit in fits])
     estimates = model.units.intervals(averaged(intervals, model.weights), horizon)
     wild = blocks.wild + fits[model.weights.argmax()].wild_first
-    return Pooled(estimates, scores.swapaxes(0, 1), information.swapaxes(0, 1), wild)
+    # In the layout that they have back from a cluster, so that their sums round alike.
+    return Pooled(estimates, scores.swapaxes(0, 1).copy(), information.swapaxes(0, 1).copy(), wild)
