@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
+import lcfit
 from lcfit.numerics.ragged import Ragged
 
 DAY = 20
+TIMES = {"input.score": "rt", "input.better": "lower", "input.group": "group"}
 
 
 class People(NamedTuple):
@@ -94,3 +96,46 @@ def people(
     series = Ragged.of(row[:length] for row, length in zip(scores, lengths, strict=True))
     truth, typical = ({k: v[part] for k, v in measures.items()} for part in np.s_[:-2, -2:])
     return People(series, group, truth, typical)
+
+
+class Coverage(NamedTuple):
+    """`people` is for initial, final, half_time and the asymptotes that are `fixed`. `alarms` is
+    the share of studies in which the groups differ, and `error` is of the log rates."""
+
+    error: float
+    people: list
+    fixed: float
+    contrasts: np.ndarray
+    alarms: float
+
+
+def rows(table, side=None):
+    return (table.side(side) if side else table).to_arrow().to_pylist()
+
+
+def coverage(studies):
+    covered = {name: [] for name in ("initial", "final", "half_time", "asymptote")}
+    errors, contrasts, alarms = [], [], []
+    for study in studies:
+        pooled = lcfit.pool(study.table(), TIMES, 1)
+        errors += np.log(pooled.column("rate") / study.truth["rate"]).tolist()
+        for name, own in covered.items():
+            low, high = pooled.column(f"{name}_low"), pooled.column(f"{name}_high")
+            own += ((low <= study.truth[name]) & (study.truth[name] <= high))[low == low].tolist()
+        found = rows(pooled, "contrasts")
+        for row in found:
+            a, b = study.typical[row["measure"]]
+            truth = b / a if row["measure"] == "half_time" else b - a
+            contrasts.append(row["low"] <= truth <= row["high"])
+        alarms.append(any(row["p_adjusted"] <= 0.05 for row in found))
+    return Coverage(
+        np.sqrt(np.mean(np.square(errors))),
+        [sum(own) / max(len(own), 1) for own in covered.values()],
+        len(covered["asymptote"]) / len(errors),
+        np.reshape(contrasts or [np.nan] * 3, (-1, 3)).mean(axis=0),
+        np.mean(alarms),
+    )
+
+
+def verdicts(studies):
+    return [rows(lcfit.pool(study.table(), TIMES, 1), "forms")[0]["favours"] for study in studies]

@@ -11,12 +11,13 @@ from lcfit.config import as_settings
 from lcfit.config.select_settings import CRITERIA
 from lcfit.findings.inputs import Inputs
 from lcfit.numerics.averaging.means import arithmetic_mean, best_cut
-from lcfit.numerics.models import PARAMETERS, evaluate
+from lcfit.numerics.models import MODELS, PARAMETERS, Model, evaluate
 from lcfit.numerics.noise import curve_noise
-from lcfit.numerics.ragged import Array, Ragged
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, sums
 from lcfit.numerics.search.windows import fit_windows
 from lcfit.numerics.stats.tails import chi_squared_log10_p
 from lcfit.numerics.stats.variance import baseline_errors, parameter_count, variance_explained
+from lcfit.parallel import Workers
 from lcfit.study.fitted import Study
 from lcfit.study.summaries import Row, Unavailable
 from lcfit.tables.provenance import inherit
@@ -167,19 +168,36 @@ def likelihood_tests(comparison: Comparison) -> Iterator[Row]:
         yield ids | test | {"log10_p_bonferroni": corrected, "reason": reason}
 
 
-def model_tests(comparison: Comparison) -> Iterator[Row]:
-    """Each pair of models, each with its own chosen pieces. `delta_aic` > 0 favours `model`."""
+def model_tests(comparison: Comparison, workers: Workers) -> Iterator[Row]:
+    """Each pair of models, both on the main model's pieces. `delta_aic` > 0 favours `model`.
+
+    With their own numbers of pieces, AIC would side with whichever was split more often.
+    """
     if len(comparison.piecewise) < 2:
         raise Unavailable("only one model's fits were given")
-    by_size = sorted(comparison.single, key=lambda name: comparison.single[name].parameters[0])
+    by_size = sorted(comparison.single, key=lambda name: MODELS[name].n_parameters)
+    errors = {name: _on_same_pieces(comparison, MODELS[name], workers) for name in by_size}
     for simple, full in combinations(by_size, 2):
-        pair = comparison.piecewise[simple], comparison.piecewise[full]
-        for ids, _, test in _ratio_tests(comparison, *pair):
+        for ids, _, test in _ratio_tests(comparison, errors[simple], errors[full]):
             reason = "the fuller model has no more parameters" if test["log10_p"] is None else None
             if (simple, full) not in _NESTED:
                 test["log10_p"], reason = None, "the models are not nested"
             gain = {"delta_aic": test["chi_squared"] - 2 * test["df"], "reason": reason}
             yield ids | {"model": full, "against": simple} | test | gain
+
+
+def _on_same_pieces(comparison: Comparison, model: Model, workers: Workers) -> Errors:
+    study, curve = comparison.study, comparison.curve
+    series = study.series
+
+    def fit(part: Array) -> Array:
+        pieces = study.pieces[study.pieces_of(part)]
+        fits = fit_windows(series, model, pieces["curve"], pieces["start"], pieces["stop"])
+        return sums(fits["sse"], offsets_of(study.n_pieces[part]))
+
+    calls = [(curve[part],) for part in batches(comparison.lengths, 1 << 17)]
+    sse = np.concatenate(list(workers.local().map(fit, calls, model.name)))
+    return Errors(sse, parameter_count(study.n_pieces[curve], model.n_parameters))
 
 
 def _ratio_tests(

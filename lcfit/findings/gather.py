@@ -4,7 +4,7 @@ from functools import cache
 
 import pyarrow as pa
 
-from lcfit.findings import account, changes, comparisons, demographics, learners
+from lcfit.findings import account, changes, comparisons, demographics, learners, pooled_curves
 from lcfit.findings.inputs import Inputs
 from lcfit.study.summaries import Summaries
 
@@ -26,12 +26,15 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "group_differences": lambda: learners.group_differences(
             inputs, found.tables.get("estimates")
         ),
+        "fitted_curves": lambda: pooled_curves.fitted_curves(inputs),
+        "mean_scores": lambda: pooled_curves.mean_scores(inputs),
+        "forms": lambda: pooled_curves.forms(inputs),
         "noise": lambda: learners.noise(study, curves),
         "mean_curves": lambda: comparisons.mean_curves(study),
         "piece_counts": lambda: comparisons.piece_counts(study),
         "variance": lambda: comparisons.variance(comparison()),
         "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
-        "model_tests": lambda: comparisons.model_tests(comparison()),
+        "model_tests": lambda: comparisons.model_tests(comparison(), inputs.workers),
         "surpassing": lambda: changes.surpassing(inputs),
         "gains": lambda: changes.gains(inputs),
         "gain_bins": lambda: changes.gain_bins(inputs),

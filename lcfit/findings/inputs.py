@@ -68,6 +68,8 @@ class Inputs:
     def strata(self) -> Strata:
         if self.study.scores is None and self.study.chosen is None and "transitions" in self.tables:
             return Strata(self.side("transitions", "durations").curves)
+        if self.study.scores is None and self.study.chosen is None and "pooled" in self.tables:
+            return Strata(self.tables["pooled"].curves)
         return self.study.strata
 
     def table(self, kind: str) -> Table:

@@ -10,23 +10,26 @@ from scipy import special
 
 from lcfit.errors import InputError
 from lcfit.findings.inputs import Inputs
+from lcfit.findings.stretches import common_stretch
 from lcfit.numerics.noise import pooled_noise
-from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
+from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.stats.tails import chi_squared_log10_p
 from lcfit.stages.normalize import normalize
 from lcfit.study.fitted import Study
 from lcfit.study.summaries import MAX_GROUPS, Measure, Row, Unavailable, gap_between
 
-_END_FRACTION = 10  # improvement compares a curve's last tenth with its first
 _FEWEST_FOR_NOISE = 3
 _PER_CURVE = (
     *("scores", "transitions", "performance", "improvement"),
-    *("raw_first", "raw_last", "own_sigma", "task_sigma"),
+    *("raw_first", "raw_last", "own_sigma", "task_sigma", "compared_to"),
 )
 
 
 def curve_table(inputs: Inputs) -> pa.Table:
-    """A row for each curve. What the given tables cannot tell is null."""
+    """A row for each curve. What the given tables cannot tell is null.
+
+    Levels are over the task's common stretch, so they are null for a curve that stops before.
+    """
     study = inputs.study
     count = len(study.curves)
     columns = dict.fromkeys(_PER_CURVE, np.full(count, np.nan))
@@ -36,11 +39,14 @@ def curve_table(inputs: Inputs) -> pa.Table:
         columns["task_sigma"] = study.per_curve("noise_sigma")
     if study.scores is not None:
         columns["scores"] = lengths = study.curves.lengths
-        columns["raw_first"], columns["raw_last"] = _ends(study.kept.series("raw"))
+        raw = study.kept.series("raw")
+        stretch = common_stretch(raw, study.curves.tasks)
+        columns["compared_to"] = np.where(stretch.end > 0, stretch.end, np.nan)
+        _, columns["raw_first"], columns["raw_last"] = stretch.means(raw)
+        del raw
         if (normal := _normal_scores(inputs)) is not None:
-            first, last = _ends(normal)
+            columns["performance"], first, last = stretch.means(normal)
             columns["improvement"] = special.ndtr(last) - special.ndtr(first)
-            columns["performance"] = _means(normal.values, normal.offsets)
         own = np.sqrt(study.own_noise)
         columns["own_sigma"] = np.where(lengths >= _FEWEST_FOR_NOISE, own, np.nan)
     arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
@@ -59,18 +65,6 @@ def _normal_scores(inputs: Inputs) -> Ragged | None:
     except InputError:
         return None
     return Ragged(normalized.column("score"), study.curves.offsets)
-
-
-def _means(values: Array, offsets: Array) -> Array:
-    lengths = np.diff(offsets)
-    return sums(values, offsets) / np.where(lengths > 0, lengths, np.nan)
-
-
-def _ends(series: Ragged) -> list[Array]:
-    """The mean of each curve's first tenth and of its last; NaN for under two scores."""
-    sizes = np.clip(series.lengths // _END_FRACTION, 1, None) * (series.lengths > 1)
-    starts = series.offsets[:-1], series.offsets[1:] - sizes
-    return [_means(series.values[ranges(start, sizes)], offsets_of(sizes)) for start in starts]
 
 
 def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:

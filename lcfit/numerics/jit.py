@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+import numpy as np
 import platformdirs
 from numba.extending import register_jitable
 
@@ -47,15 +48,22 @@ def helper(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     compiled: dict[tuple, Callable[..., Any]] = {}
+    seen: dict[tuple, Callable[..., Any]] = {}
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        signature = tuple(map(numba.typeof, arguments))
-        if signature not in compiled:
+        # numba.typeof takes longer on an array than many a small kernel takes to run.
+        look = tuple(
+            (own.dtype, own.ndim, own.flags.num) if type(own) is np.ndarray else numba.typeof(own)
+            for own in arguments
+        )
+        if look not in seen:
+            signature = tuple(map(numba.typeof, arguments))
             with _LOADING:
                 if signature not in compiled:
                     compiled[signature] = _load(function, signature)
-        return compiled[signature](*arguments)
+            seen[look] = compiled[signature]
+        return seen[look](*arguments)
 
     return cast(Function, call)
 

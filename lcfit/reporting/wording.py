@@ -37,6 +37,17 @@ def p_value(log10_p: float | None) -> str:
     return "< 10" + exponent.translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
+def p_of(chance: float) -> str:
+    return p_value(math.log10(max(chance, 1e-300)))
+
+
+def odds(log10_odds: float) -> str:
+    """`30 to 1`, or `1 to 30`."""
+    size = abs(log10_odds)
+    many = "over a million" if size > 6 else f"{float(f'{10**size:.2g}'):,g}"
+    return f"{many} to 1" if log10_odds >= 0 else f"1 to {many}"
+
+
 def counted(count: int, noun: str) -> str:
     """`1 curve`, `2,000 curves`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -25,9 +25,9 @@ def test_the_sample_study_leads_with_its_verdicts():
     section = section_for(make_response_times.PATH, {"input.score": "rt"})
     safety, form, reversal = section.findings
     assert safety.startswith("Do not average across people in task mixed_rates")
-    assert "Fit each person's curve" in safety
+    assert "Use each person's own curve" in safety
     assert "appears safe in task same_rate" in safety
-    assert form.startswith("Individual curves favour the exponential over the power")
+    assert form.startswith("Individual curves favour the exponential over the three-parameter")
     assert reversal.startswith("Averaging reverses the verdict in task mixed_rates")
     assert section.blocks[0] == safety
     page, figures = build_page([section])
@@ -39,7 +39,7 @@ def test_tasks_of_different_forms_each_get_their_verdict():
     rng = np.random.default_rng(0)
     curves = [practice_study(rng, 12, 60, size=0.02, shape=s) for s in ("exponential", "power")]
     form = section_for(scores_table(np.vstack(curves), ["e"] * 12 + ["p"] * 12)).findings[1]
-    assert "the power in task p" in form
+    assert "the three-parameter power law in task p" in form
     assert "the exponential in task e" in form
 
 

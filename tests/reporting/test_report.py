@@ -157,9 +157,8 @@ def test_the_verdict_on_form_allows_for_split_curves(tmp_path, split, tasks, cav
     lcfit.run(scores, tmp_path, {"fit.scale": "raw", "transitions.control_curves": 0})
     text = text_of(tmp_path / "report.html")
     assert f"Of 8 curves, {split} (" in text
-    # Once in the findings, and once in the section.
-    assert text.count(f"{caveat} comparison fits one piece") == 2 * bool(caveat)
-    assert text.count("fit --set fit.model=exponential") == 2 * bool(caveat)
+    assert text.count(f"{caveat} comparison fits one piece") == bool(caveat)
+    assert text.count("Piece by piece, learning") == bool(caveat)
 
 
 def test_a_covariate_needs_a_participants_file(folder, tmp_path):

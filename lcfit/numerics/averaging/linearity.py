@@ -23,9 +23,10 @@ _LINE_TERMS = 2  # 1 and the mean
 _BEND_TERMS = 2  # its square and cube
 _TERMS = _LINE_TERMS + _BEND_TERMS
 _SMOOTH_DEGREE = 5
-# Autocorrelation; the powers of the level and of exp(mean curve) that scale the noise; and the
-# variance of the days' shifts over the noise's.
-_NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0), (0.0, 10.0))
+# Autocorrelation, and the powers of the level and of exp(mean curve) that scale the noise.
+_NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0))
+# The prior: a day moves the level no more than noise moves a score. More is a step in learning.
+_LARGEST_SHIFTS = 1.0
 _LOWEST_LEVEL = 0.02  # of a curve's highest; a fitted level below this is too uncertain to use
 _LOG_RATIO_BOUNDS = (-5.0, 30.0)
 _STOP = {"ftol": 1e-9, "gtol": 1e-3}
@@ -54,8 +55,8 @@ class Linearity(NamedTuple):
     autocorrelation: float
 
 
-def linearity_test(curves: Array, alpha: float) -> Linearity | None:
-    """Test two or more rows of at least MIN_POINTS. None if their mean is flat."""
+def linearity_test(curves: Array, alpha: float, width: int = 1) -> Linearity | None:
+    """Test two or more rows of MIN_POINTS or more means of `width` scores. None if flat."""
     people, points = curves.shape
     centred = curves - curves.mean(axis=1, keepdims=True)
     spread = centred.std()
@@ -78,7 +79,8 @@ def linearity_test(curves: Array, alpha: float) -> Linearity | None:
         return results.swapaxes(0, 1)
 
     def deviances(parameters: Array, days: Array) -> Array:
-        """Restricted, for each curve. After the noise may come the log of the bends' excess."""
+        """Restricted, for each curve. After the noise's come the variance of the shifts, then maybe
+        the log of the bends' excess."""
         log_ratio = parameters[:, 4:].sum(axis=1, keepdims=True)
         _, bend, error, log_volume, _, _ = regress(parameters, days)
         each = free * np.log(error + bend * np.exp(-log_ratio)) + log_volume
@@ -91,7 +93,7 @@ def linearity_test(curves: Array, alpha: float) -> Linearity | None:
             found = deviances(parameters + nudges, day)
             return found[0], (found[1:] - found[0]) / _NUDGE
 
-        bounds = (*_NOISE_BOUNDS, _LOG_RATIO_BOUNDS)[: len(start)]
+        bounds = (*_NOISE_BOUNDS, (0, _LARGEST_SHIFTS * width), _LOG_RATIO_BOUNDS)[: len(start)]
         return optimize.minimize(with_slopes, start, jac=True, bounds=bounds, options=_STOP)
 
     days = _kinds_of_day(points)

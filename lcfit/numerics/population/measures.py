@@ -13,6 +13,7 @@ from lcfit.numerics.population.clocks import (
     level_slope,
     to_level,
 )
+from lcfit.numerics.population.days import smooth_through
 from lcfit.numerics.population.mixed import Fit
 from lcfit.numerics.ragged import Array
 
@@ -21,15 +22,23 @@ INITIAL, FINAL, HALF_TIME, ASYMPTOTE, RATE = range(5)
 """Their working scales: the noise's, the noise's, the logarithm, the level, the logarithm."""
 
 NORMAL_95 = float(special.ndtri(0.975))
+# A shared c serves within the data, but the way left beyond them goes as 1 / c. The prior is that
+# people's own c differ by this share.
+_POWER_SPREAD = 0.3
+_FIXED_WITHIN = 2 / 3  # of the change seen
 _QUANTILES = np.array([0, -NORMAL_95, NORMAL_95])
+_FINE = np.linspace(0, node.NODES - 1, 6 * node.NODES)
+_TO_FINE = smooth_through(np.arange(float(node.NODES)), _FINE)
 
 
 class Units(NamedTuple):
-    """The way to the user's units. A `step` of time is in trials; levels lie within `limits`."""
+    """The way to the user's units. A `step` of time is in trials; levels lie within `limits`.
+    `shared_power` is the weight of the forms in which everyone has one c."""
 
     noise: Noise
     step: float
     limits: tuple[float, float]
+    shared_power: float
 
     def of(self, working: Array) -> Array:
         """Measures, on the last axis, from their working scales."""
@@ -42,16 +51,26 @@ class Units(NamedTuple):
         return found
 
     def intervals(self, working: Array, horizon: float) -> Array:
-        """From a value and two bounds on the last axis but one. The data fix an asymptote if its
-        value is possible and its interval narrower than the change seen; else it is NaN."""
+        """From a value and two bounds on the last axis but one. The data fix an asymptote if it
+        is possible, and all of its interval is near `final`; else it is NaN."""
+        working, (first, last) = working.copy(), self._levels(working[..., :1, :])
+        value = working[..., :1, ASYMPTOTE]
+        tail = NORMAL_95 * _POWER_SPREAD * self.shared_power * (value - last)
+        reach = np.hypot(working[..., ASYMPTOTE] - value, tail)
+        working[..., ASYMPTOTE] = ends = value + np.sign(_QUANTILES) * reach
+        width = np.maximum(ends[..., 2:], last) - np.minimum(ends[..., 1:2], last)
+        fixed = (width < _FIXED_WITHIN * abs(last - first))[..., 0]
         found = self.of(working)
         found[..., HALF_TIME] = np.minimum(found[..., HALF_TIME], horizon * self.step / 2)
-        value, low, high = np.moveaxis(found[..., ASYMPTOTE], -1, 0)
-        fixed = high - low < abs(found[..., 0, FINAL] - found[..., 0, INITIAL])
+        value = found[..., 0, ASYMPTOTE]
         fixed &= (self.limits[0] <= value) & (value <= self.limits[1])
         bounded = found[..., ASYMPTOTE].clip(*self.limits)
         found[..., ASYMPTOTE] = np.where(fixed[..., None], bounded, np.nan)
         return found
+
+    def _levels(self, working: Array) -> tuple[Array, Array]:
+        levels = to_level(working[..., :HALF_TIME], self.noise.kind)
+        return levels[..., INITIAL], levels[..., FINAL]
 
 
 def measures_of(curves: Array, clock: Clock, noise: int, horizon: float) -> Array:
@@ -99,13 +118,15 @@ def curve_intervals(fit: Fit, noise: int, horizon: float) -> Array:
 
 
 def _quantiles(grids: Array, weights: Array) -> Array:
-    """The median and 95% bounds on even grids, by interpolating the probit of the cumulative."""
-    probits = special.ndtri(np.cumsum(weights[:, :-1], axis=1).clip(1e-12, 1 - 1e-12))
-    cell = (probits[:, None] < _QUANTILES[:, None]).sum(axis=2).clip(1, probits.shape[1] - 1)
+    """The median and 95% bounds on even grids, with the log density smooth between the nodes."""
+    below = np.cumsum(np.exp(np.log(weights + 1e-12) @ _TO_FINE.T), axis=1)
+    below /= below[:, -1:]
+    chances = special.ndtr(_QUANTILES)
+    cell = (below[:, None] < chances[:, None]).sum(axis=2).clip(1, len(_FINE) - 1)
     rows = np.arange(len(grids))[:, None]
-    below, above = probits[rows, cell - 1], probits[rows, cell]
-    within = ((_QUANTILES - below) / np.maximum(above - below, 1e-9)).clip(-1, 2)
-    return grids[:, :1] + (cell - 0.5 + within) * (grids[:, 1:2] - grids[:, :1])
+    before, after = below[rows, cell - 1], below[rows, cell]
+    within = ((chances - before) / np.maximum(after - before, 1e-12)).clip(0, 1)
+    return grids[:, :1] + (cell - 0.5 + within) * _FINE[1] * (grids[:, 1:2] - grids[:, :1])
 
 
 def averaged(intervals: Array, weights: Array) -> Array:

@@ -39,6 +39,7 @@ _MEAN_SD = {ADDITIVE: (12, 12, 2.5), MULTIPLICATIVE: (3, 3, 2.5), BINOMIAL: (2.5
 # That of the covariance between people is Wishart, with its mode at these SDs. It is broad, but
 # vanishes where people would be all alike, which few people cannot show (Chung et al., 2015).
 _SPREAD_SD = {ADDITIVE: (4, 4, 1.5), MULTIPLICATIVE: (1, 1, 1.5), BINOMIAL: (1.5, 1.5, 1.5)}
+_FIRMNESS = 2.0  # the power of the SDs at which it vanishes
 
 _MOST_ROUNDS = 200
 # For another round to follow, one must gain this much log evidence, and this share of the gap.
@@ -211,7 +212,7 @@ def _weigh(group: Array, posteriors: Array, priors: Array, beliefs: Array, doubt
     broad, broad_volume = inverted(matrix_at(beliefs, 0))
     usual, usual_volume = inverted(matrix_at(beliefs, 1))
     trace = dot(usual[0], spread[0]) + dot(usual[1], spread[1]) + dot(usual[2], spread[2])
-    evidence = (math.log(volume / usual_volume) - trace + 3) / 2
+    evidence = _FIRMNESS * (math.log(volume / usual_volume) - trace + 3) / 2
     for own in range(len(priors)):
         centre = vector_at(priors, own, 0)
         away = shifted(vector_at(beliefs, 0, 0), centre, -1.0)
@@ -240,7 +241,8 @@ def _improve(
         step = vector_at(doubts, own, 0)
         size = boldness * min(1.0, 2 / math.sqrt(dot(step, times(precision, step)) + 1e-12))
         store(doubts, own, shifted(ORIGIN, step, size), matrix_at(doubts, own))
-    scatter, expected = precision, inverted(matrix_at(beliefs, 1))[0]
+    scatter = plus(ZERO, precision, _FIRMNESS)
+    expected = plus(ZERO, inverted(matrix_at(beliefs, 1))[0], _FIRMNESS)
     for curve in range(len(group)):
         own = group[curve]
         score, information = _derivatives(posteriors, curve, vector_at(priors, own, 0), precision)

@@ -173,7 +173,9 @@ def learn(task: Task, model: str = "auto") -> tuple[Model, Pooled]:
     noise = learn_noise(series, offset, frame.kinds)
     learner = Learner(series, offset, group, noise, frame.span)
     fits, weights, evidence = learner.learn(model)
-    units = Units(noise, frame.step, frame.limits)
+    units = Units(
+        noise, frame.step, frame.limits, float(weights @ [f.clock.power > 0 for f in fits])
+    )
     priors = np.stack([fit.priors for fit in fits])
     clocks = [fit.clock for fit in fits]
     found = Model(frame, units, learner.days, clocks, weights, priors, evidence, len(group))

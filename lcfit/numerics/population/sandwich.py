@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from lcfit.numerics.population.clocks import MULTIPLICATIVE
-from lcfit.numerics.population.measures import HALF_TIME, measures_of
+from lcfit.numerics.population.measures import FINAL, HALF_TIME, measures_of
 from lcfit.numerics.population.mixed import broad_prior
 from lcfit.numerics.population.pooling import Model, Pooled, at_least_zero
 from lcfit.numerics.ragged import Array
@@ -31,6 +31,10 @@ class Typical(NamedTuple):
 
     def less(self, other: "Typical") -> "Typical":
         return Typical(self.value - other.value, self.slopes - other.slopes)
+
+    def change(self) -> "Typical":
+        """Of COMPARED measures: `final` less `initial`, as the only measure."""
+        return Typical(*(np.diff(field[:, :HALF_TIME], axis=1) for field in self))
 
     def in_unit(self, unit: float) -> "Typical":
         """COMPARED measures, with levels in a unit that is so many of the present one."""
@@ -88,6 +92,9 @@ class Regression:
     ) -> None:
         self.model = model
         clocks, groups = model.priors.shape[:2]
+        # The middle person, and six whose mean and covariance are the population's.
+        axes = np.linalg.cholesky(model.priors[:, 0, :0:-1, ::-1])[:, ::-1]
+        self._people = math.sqrt(3) * _STEPS @ axes.swapaxes(1, 2)
         design = np.eye(groups)[group]
         self.design = design = design if covariates is None else np.hstack([design, covariates])
         self.everyone = design.mean(axis=0)
@@ -135,8 +142,12 @@ class Regression:
         """Slopes are taken over an SD each way, as a measure may flatten out within its error."""
         units = self.model.units
         points = (mix @ self._centres)[:, None] + _STEPS * sds[:, None]
-        pairs = zip(points, self.model.clocks, strict=True)
-        values = np.stack([measures_of(*pair, units.noise.kind, horizon) for pair in pairs])
+        pairs = zip(points[:, :, None] + self._people[:, None], self.model.clocks, strict=True)
+        each = np.stack([measures_of(*pair, units.noise.kind, horizon) for pair in pairs])
+        # Before the span, the middle curve's level is not the middle of people's levels, and the
+        # gap would pass for a difference between tasks of different lengths.
+        values = each[:, :, 0]
+        values[..., FINAL] = each[:, :, 1:, FINAL].mean(axis=2)
         if to_compare:
             values[..., :HALF_TIME] = units.of(values)[..., :HALF_TIME] / level_unit(self.model)
             values[..., HALF_TIME] += np.log(units.step)

@@ -15,6 +15,7 @@ from lcfit.reporting.sections.data_section import data_section
 from lcfit.reporting.sections.durations_section import durations_section
 from lcfit.reporting.sections.methods_section import methods_section
 from lcfit.reporting.sections.people_section import demographics_section, groups_section
+from lcfit.reporting.sections.pooled_sections import contrasts_section, forms_section, rates_section
 from lcfit.reporting.sections.shapes_section import one_piece_caveat, pieces_section, shapes_section
 from lcfit.reporting.sections.transitions_section import transitions_section
 from lcfit.reporting.sections.view import View
@@ -37,6 +38,10 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
 
     absent = Section("Not in this report")
     sections = [data_section(view)]
+    if "pooled" in inputs.tables:
+        sections += [rates_section(view), contrasts_section(view), forms_section(view)]
+    else:
+        absent.left_out("Rates of learning, and their law", "no pooled table was given")
     if "sizes" in view:
         sections += [shapes_section(view, shown), pieces_section(view, shown)]
     else:
@@ -44,7 +49,9 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
     sections += [transitions_section(view), durations_section(view)]
     sections += [groups_section(view), demographics_section(view)]
     if "averages" in inputs.tables:
-        sections.append(averaging_section(inputs.tables["averages"], one_piece_caveat(view)))
+        sections.append(
+            averaging_section(inputs.tables["averages"], one_piece_caveat(view), _laws(view))
+        )
     else:
         absent.left_out("The checks on averaging", "no averages table was given")
     if curves is None:
@@ -55,3 +62,8 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
     sections += [methods_section(view)]
     shown_sections = [section for section in sections if section.blocks]
     return [*shown_sections, *([absent] if absent.omissions else [])], curves
+
+
+def _laws(view: View) -> dict[str, str]:
+    """`pool`'s verdict on each task, by its name on the page: that of its pieces, if it has one."""
+    return {view.task_names[row["task"]]: row["favours"] for row in view.rows("forms")}

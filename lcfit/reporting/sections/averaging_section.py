@@ -1,6 +1,7 @@
 """The report's section on averaging. Every number comes from the tables beside `averages`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 
 import pyarrow as pa
@@ -36,10 +37,13 @@ from lcfit.tables.table import Table
 _VERDICTS = {True: "safe", False: "unsafe", None: "cannot tell"}
 
 
-def averaging_section(averages: Table, caveat: str = "") -> Section:
+def averaging_section(
+    averages: Table, caveat: str = "", laws: Mapping[str, str] | None = None
+) -> Section:
     """The verdict on averaging, what to do instead, and Heathcote & Brown's Figures 2 to 4.
 
-    `caveat` goes wherever the verdict on power or exponential does.
+    `caveat` goes wherever their contest does. Given `laws`, the pooled verdict on each task, the
+    contest is no finding, and a reversal is one only where the curves side with that verdict.
     """
     linearity, summary, spread, bias = (
         _side(averages, name).to_pylist()
@@ -50,10 +54,11 @@ def averaging_section(averages: Table, caveat: str = "") -> Section:
     forms = [verdicts.form(summary), verdicts.reversals(summary)]
     if caveat and any(row["share_exponential"] is not None for row in summary):
         forms[0] += f" {caveat}"
-    section.findings += filter(None, [safety, forms[0], verdicts.reversals(summary, firm=True)])
+    reversal = verdicts.reversals(summary, firm=True, laws=laws)
+    section.findings += filter(None, [safety, "" if laws else forms[0], reversal])
     section.paragraph(safety)
     _linearity(section, averages, linearity)
-    section.paragraph(*forms)
+    section.paragraph(*forms, verdicts.NO_HEAD_START)
     _forms(section, averages, summary)
     _spread(section, spread)
     _relative_rates(section, averages)
@@ -120,8 +125,7 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
     section.table(
         "The linearity test. The statistic is the variance of people's bends against the mean, "
         "over that expected from noise. Sensitivity is roughly the chance of an alarm had the "
-        "learning rates spanned a factor of ten. Lasting shifts in a person's level, as between "
-        "sessions, count as differences in shape.",
+        "learning rates spanned a factor of ten. Good and bad days count as noise.",
         ["Task", "Averaging is", "Because", "People", "Cut to", "Statistic", "p", "Sensitivity"],
         (
             [
@@ -176,7 +180,8 @@ def _forms(section: Section, averages: Table, summary: list[Row]) -> None:
         averages,
         table,
         "averaging_shares",
-        "The share of curves that the exponential fits better than the power, with 95% intervals "
+        "The share of curves that the exponential fits better than the three-parameter power law, "
+        "with 95% intervals "
         "(Heathcote & Brown's Figures 2 and 3). A task has one mean across people, so that lies "
         "at 0 or 100%. Noise favours the exponential: “if power” is the share that power curves "
         "would give under independent noise of this size.",

@@ -1,6 +1,7 @@
 """The verdicts on averaging, in words. Each takes the rows of a table beside `averages`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from lcfit.reporting.wording import counted, fixed, listed, number, percent
@@ -21,8 +22,13 @@ _KINDS = {
     "block_arithmetic": "Mean of blocks",
 }
 _OTHER = {"power": "exponential", "exponential": "power"}
+_NAMES = {"power": "three-parameter power law", "exponential": "exponential"}
+NO_HEAD_START = (
+    "This is Heathcote & Brown's contest, whose power law allows no earlier practice. One that "
+    "starts after some can lose it to the exponential, so lcfit pool is the better judge of form."
+)
 _INSTEAD = (
-    "Fit each person's curve and summarize the parameters, or use a nonlinear mixed model. "
+    "Use each person's own curve and the typical person's, which lcfit pool gives. "
     "To reduce noise, average blocks of trials within each person."
 )
 _MOST_REASONS = 3
@@ -106,7 +112,8 @@ def form(summary: list[Row]) -> str:
         better, worse = row["favours"], _OTHER[row["favours"]]
         high, low = (fixed(row[f"r_squared_{name}"], 3) for name in (better, worse))
         line = ", but no better than a straight line does" if row["straight"] else ""
-        return f"The {better} fits the curve better than the {worse} (R² {high}, {low}){line}."
+        names = f"The {_NAMES[better]} fits the curve better than the {_NAMES[worse]}"
+        return f"{names} (R² {high}, {low}){line}."
     clear = {
         name: some
         for name in _OTHER
@@ -114,16 +121,17 @@ def form(summary: list[Row]) -> str:
     }
     if clear and (not row["clear"] or _OTHER[row["favours"]] in clear):
         lead = "Individual curves favour " + "; and ".join(
-            f"the {name}{where(some, len(cohorts))}" for name, some in clear.items()
+            f"the {_NAMES[name]}{where(some, len(cohorts))}" for name, some in clear.items()
         )
         lead += (
             ", but settle nothing elsewhere" if sum(map(len, clear.values())) < len(cohorts) else ""
         )
         lead += ". Over all curves,"
     elif row["clear"]:
-        lead = f"Individual curves favour the {row['favours']} over the {_OTHER[row['favours']]}:"
+        better, worse = _NAMES[row["favours"]], _NAMES[_OTHER[row["favours"]]]
+        lead = f"Individual curves favour the {better} over the {worse}:"
     else:
-        lead = "Individual curves do not settle power or exponential:"
+        lead = "Individual curves do not settle three-parameter power law or exponential:"
     return (
         f"{lead} the exponential fits better in {row['exponential']:,} of "
         f"{counted(row['exponential'] + row['power'], 'curve')}, or "
@@ -137,16 +145,19 @@ def form(summary: list[Row]) -> str:
     )
 
 
-def reversals(summary: list[Row], firm: bool = False) -> str:
+def reversals(summary: list[Row], firm: bool = False, laws: Mapping[str, str] | None = None) -> str:
     """Where a mean across people favours the other form: the first such mean of each cohort.
 
-    With `firm`, only where the curves' own majority is clear, or unanimous.
+    With `firm`, only where the curves' own majority is clear, or unanimous. With `laws`, only
+    where that is the task's law too.
     """
     own = {cohort_key(r): r for r in summary if r["method"] == "none" and r["task"] is not None}
     first: dict[Any, Row] = {}
     for row in summary:
         if row["method"] in ACROSS_PEOPLE and row["reverses"] and row["task"] is not None:
             before = own[cohort_key(row)]
+            if laws and laws.get(row["task"]) != _OTHER[row["favours"]]:
+                continue
             if not firm or before["clear"] or before["share_exponential"] in (0, 1):
                 first.setdefault(cohort_key(row), row)
     alike = defaultdict(list)
@@ -154,7 +165,8 @@ def reversals(summary: list[Row], firm: bool = False) -> str:
         alike[row["method"], row["favours"]].append(row)
     sentences = [
         f"Averaging reverses the verdict{where(rows, len(own))}: the {_KINDS[method].lower()} "
-        f"favours the {name}, while most of the curves in it favour the {_OTHER[name]}."
+        f"favours the {_NAMES[name]}, while most of the curves in it favour the "
+        f"{_NAMES[_OTHER[name]]}."
         for (method, name), rows in alike.items()
     ]
     if unclear := [own[key] for key in first if not own[key]["clear"]]:

@@ -7,7 +7,7 @@ from lcfit import __version__
 from lcfit.findings.comparisons import HARMLESS_REMOVAL
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.view import CRITERION_NAMES, FORMULAS, MODELS, View
-from lcfit.reporting.wording import listed, number
+from lcfit.reporting.wording import counted, listed, number
 from lcfit.stages.transitions.controls import NOISE_BLOCK
 
 _NORMALIZING = {
@@ -31,6 +31,8 @@ def methods_section(view: View) -> Section:
         ("No curve could have more than one piece." if short else ""),
         *(_controlling(view) if "transitions" in lineage else []),
     )
+    if view.rows("models"):
+        section.paragraph(*_pooling(view))
     tables = [*view.inputs.tables.values(), *filter(None, [view.inputs.study.chosen])]
     used = {key: t.provenance.settings[key] for t in tables for key in t.provenance.shaped_by}
     section.table(
@@ -93,6 +95,26 @@ def _fitting(view: View) -> list[str]:
         f"Each piece is a separate {MODELS[fit.model]}, f(t) = {FORMULAS[fit.model]}, where t "
         f"{clock} and restarts at 1.",
     ]
+
+
+def _pooling(view: View) -> list[str]:
+    models, form = view.rows("models"), view.settings.pool.model
+    noises = {row["task"]: row["noise"] for row in models}
+    noise = listed(f"{name}{_where(noises, name)}" for name in dict.fromkeys(noises.values()))
+    shape = "exponential and power-law curves, averaged by their marginal likelihoods"
+    sentences = [
+        "Rates of learning come from a nonlinear mixed model of each task's raw scores, with "
+        f"{shape if form == 'auto' else 'the ' + MODELS[form]}.",
+        "Each person had their own first level, last level and speed, from a Gaussian population "
+        f"with a mean for each group. Noise was {noise}, with AR(1) wander in the level; "
+        f"{counted(sum(row['wild'] for row in models), 'wild score')} did not count.",
+    ]
+    if view.rows("contrasts"):
+        sentences.append(
+            "Contrasts have sandwich standard errors with Bell and McCaffrey's corrections, and "
+            "Holm's adjustment."
+        )
+    return sentences
 
 
 def _controlling(view: View) -> list[str]:

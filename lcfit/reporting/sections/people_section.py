@@ -9,13 +9,13 @@ from matplotlib.ticker import PercentFormatter
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.transitions_section import headlines
-from lcfit.reporting.sections.view import View, interval, p_is, worded
+from lcfit.reporting.sections.view import SAME_STRETCH, View, interval, p_is, worded
 from lcfit.reporting.wording import counted, fixed, listed, number, p_value
 from lcfit.study.summaries import Row
 
 _DEFINITIONS = (
     "Performance is a curve's mean normalized score. Improvement is the change in its quantile "
-    "from the first tenth of the curve to the last."
+    f"from the first tenth of the curve to the last. {SAME_STRETCH}"
 )
 _LEVEL = 0.05
 _MOST_WORDED = 4
@@ -42,7 +42,8 @@ def groups_section(view: View) -> Section:
     for gap in gaps:
         gap["pair"] = [found[gap["task"], gap[side], gap["measure"]] for side in ("group", "other")]
     main = [row for row in gaps if row["task"] == view.everyone["task"]]
-    section.findings.append(_groups_finding(main, names))
+    if "contrasts" not in view:
+        section.findings.append(_groups_finding(main, names))
     section.paragraph(
         _DEFINITIONS,
         "Groups were normalized together, so their scores can be compared. Intervals treat people "
@@ -186,7 +187,10 @@ def _regressions(view: View, section: Section) -> None:
         )
     else:
         section.left_out("The regression of transitions", "too few of these curves have one")
-    section.findings += _effects(levels)
+    if any(row["task"] and row["factor"] != "group" for row in view.rows("contrasts")):
+        section.paragraph(*_effects(levels))
+    else:
+        section.findings += _effects(levels)
 
 
 def _effects(levels: dict[str, list[Row]]) -> list[str]:

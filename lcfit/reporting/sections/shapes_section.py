@@ -6,11 +6,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from lcfit.findings.pooled_curves import OFTEN_SPLIT
 from lcfit.findings.traces import Trace
 from lcfit.reporting import style
 from lcfit.reporting.plot import MOST_VECTOR_POINTS, draw_traces
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import CRITERION_NAMES, MODELS, View, interval, p_is, worded
+from lcfit.reporting.sections.view import (
+    CRITERION_NAMES,
+    MODELS,
+    SAME_STRETCH,
+    View,
+    interval,
+    p_is,
+    worded,
+)
 from lcfit.reporting.wording import counted, fixed, listed, number, p_value, percent
 from lcfit.stages.transitions.controls import MAX_LENGTH
 
@@ -23,7 +32,6 @@ _SHARES = {
     "delta_piecewise": "Δ piecewise",
 }
 _MANY_PIECES = 5
-_OFTEN_SPLIT = 0.25  # of the curves
 _NAMED_CURVES = 3
 _NAMED_TASKS = 4
 _ENDS = {"raw_first": "First tenth", "raw_last": "Last tenth"}
@@ -65,22 +73,26 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
 
 def _progress(view: View, section: Section) -> None:
     improved, sentences, changes = view.overall("estimates", measure="share_improved"), [], []
-    for task, name in view.task_names.items() if len(view.tasks) <= _NAMED_TASKS else []:
+    named = len(view.tasks) <= _NAMED_TASKS and "fitted_curves" not in view
+    for task, name in view.task_names.items() if named else []:
         first, last = (view.overall("estimates", task=task, measure=end) for end in _ENDS)
-        if first:
+        if first and last:
             where = f" in {name}" if len(view.tasks) > 1 else ""
             changes.append(f"from {number(first['value'])} to {number(last['value'])}{where}")
     if changes:
-        column = view.inputs.facts["scores"]["score_column"]
         sentences.append(
             "From the first tenth of practice to the last, the mean "
-            f"{'score' if column == 'score' else f'of “{column}”'} went {listed(changes)}."
+            f"{'score' if view.measured == 'score' else f'of {view.measured}'} went "
+            f"{listed(changes)}."
         )
     if improved and improved["n"] > 1:
         span = "" if changes else " from their first tenth to their last"
         count = round(improved["value"] * improved["n"])
         many = "all" if count == improved["n"] else f"{count:,}"
-        sentences.append(f"Of {improved['n']:,} curves, {many} improved{span}.")
+        which = " that are long enough to compare" * (
+            improved["n"] < view.overall("sizes")["curves"]
+        )
+        sentences.append(f"Of {improved['n']:,} curves{which}, {many} improved{span}.")
     section.findings += [" ".join(sentences)] if sentences else []
     columns = dict(_ENDS)
     if not view.lone:
@@ -92,7 +104,7 @@ def _progress(view: View, section: Section) -> None:
     ]
     if rows:
         caption = "Mean raw scores at each end of the curves"
-        caption += "." if view.lone else ", with 95% intervals."
+        caption += "." if view.lone else f", with 95% intervals. {SAME_STRETCH}"
         view.table(section, caption, list(columns.values()), rows)
 
 
@@ -177,14 +189,14 @@ def _models(view: View, section: Section) -> None:
     for row in view.rows("model_tests", **view.everyone):
         better, worse = (row["model"], row["against"])[:: 1 if row["delta_aic"] > 0 else -1]
         section.findings.append(
-            f"By AIC, the {MODELS[better]} fits better than the {MODELS[worse]} "
-            f"(by {number(abs(row['delta_aic']))})."
+            f"On the same pieces, by AIC, the {MODELS[better]} fits better than the "
+            f"{MODELS[worse]} (by {number(abs(row['delta_aic']))})."
         )
     view.table(
         section,
-        "Models compared, each with its own chosen pieces, on the curves that all could fit. A "
-        "positive ΔAIC favours the first. The likelihood-ratio test needs the second to be a "
-        "special case of the first, and is approximate where they chose different pieces.",
+        "Models compared on the same pieces, each fitted by least squares, in the curves that all "
+        "could fit. A positive ΔAIC favours the first. The likelihood-ratio test needs the second "
+        "to be a special case of the first. Both assume independent noise.",
         ["Model", "Against", "ΔAIC", "χ²", "df", "p"],
         (
             [*view.labels(row), row["model"], row["against"]]
@@ -335,7 +347,7 @@ def one_piece_caveat(view: View) -> str:
         if not (split := view.overall("estimates", measure="share_split", **where)):
             return False
         curves = (view.overall("sizes", **where) or {"curves": split["n"]})["curves"]
-        return round(split["value"] * split["n"]) >= _OFTEN_SPLIT * curves
+        return round(split["value"] * split["n"]) >= OFTEN_SPLIT * curves
 
     where = ""
     if not often_split():
@@ -343,11 +355,10 @@ def one_piece_caveat(view: View) -> str:
             return ""
         where = f" in {listed(tasks)}"
     curves = "a curve that has" if view.overall("sizes").get("curves") == 1 else "curves that have"
-    other = "power4" if view.settings.fit.model == "exponential" else "exponential"
+    instead = "" if "forms" in view else " Given the pooled table too, the report compares those."
     return (
         f"But{where} this comparison fits one piece to {curves} several, so it is not evidence "
-        "about the form of the pieces. For that, compare models: give the report the fits from "
-        f"`lcfit fit --set fit.model={other}` as well."
+        f"about the form of the pieces.{instead}"
     )
 
 

@@ -33,6 +33,10 @@ FORMULAS = {
     "apex": "u − a·exp(−rt)·t^c",
 }
 
+SAME_STRETCH = (
+    "A task's curves are all cut at the same point of practice, and shorter ones are left out."
+)
+
 _MOST_TRIALS_A_SCORE = 1.1
 
 
@@ -44,6 +48,9 @@ class View:
         self.found = Summaries(dict(found.tables), dict(found.missing))
         for name in ("controls", "profile", "breaks"):
             self.found.add(name, lambda name=name: inputs.side("transitions", name).to_arrow())
+        for name in ("population", "contrasts", "models"):
+            self.found.add(name, lambda name=name: inputs.side("pooled", name).to_arrow())
+        self.found.add("people", lambda: inputs.table("pooled").to_arrow())
         self.everyone: Row = {}
         self.tasks: list[str] = []
         self.groups: list[str] = []
@@ -96,6 +103,22 @@ class View:
     def lone(self) -> bool:
         """Whether the study is of one learner."""
         return self.overall("sizes").get("participants") == 1
+
+    @cached_property
+    def alone(self) -> bool:
+        """Whether no pooled task has two curves."""
+        return all(row["curves"] == 1 for row in self.rows("models"))
+
+    @property
+    def measured(self) -> str:
+        """What to call a score: by the user's name for its column."""
+        column = self.inputs.facts["scores"]["score_column"]
+        return "score" if column == "score" else f"“{column}”"
+
+    @property
+    def practice(self) -> str:
+        """What `pool` counts."""
+        return "trials" if self.inputs.facts["pooled"]["time"] == "trial" else self.steps
 
     @cached_property
     def steps(self) -> str:

@@ -46,7 +46,7 @@ class Reason(Enum):
     TOO_FEW = f"under {FEWEST_POINTS} points, too few to fit"
     FLAT = "the curve is flat, so it has no R² and favours neither form"
     STRAIGHT = "the curve is a straight line, which favours neither form"
-    TIED = "the power and the exponential fit equally well"
+    TIED = "the three-parameter power law and the exponential fit equally well"
 
     @property
     def code(self) -> int:

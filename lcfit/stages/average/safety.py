@@ -46,7 +46,7 @@ def verdict(plan: Plan, cohort: Cohort) -> dict[str, Any]:
     tested, width = plan.sample(cohort.members, MOST_TESTED), -(-cohort.length // MAX_POINTS)
     scores = openings(plan.series, tested, cohort.length // width * width)
     curves = scores.reshape(len(tested), -1, width).mean(axis=2) / unit_of(scores)
-    result = linearity_test(curves, plan.settings.alpha)
+    result = linearity_test(curves, plan.settings.alpha, width)
     if result is None:
         return row | {"reason": "the mean curve is flat, so there is nothing to test against"}
     row |= result._asdict() | {"people_tested": len(tested), "width": width}

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from lcfit.numerics.population.clocks import BINOMIAL
 from lcfit.numerics.population.forms import verdict
-from lcfit.numerics.population.measures import HALF_TIME, MEASURES
+from lcfit.numerics.population.measures import FINAL, HALF_TIME, INITIAL, MEASURES
 from lcfit.numerics.population.pooling import NOISES, Model, Pooled
-from lcfit.numerics.population.sandwich import Regression
+from lcfit.numerics.population.sandwich import Regression, level_unit
 from lcfit.numerics.ragged import Array
 from lcfit.study.summaries import Row, Strata
 
@@ -78,10 +78,15 @@ def population(task: PooledTask, regression: Regression, strata: Strata) -> Iter
         above, below = units.of(working[0] + [[1], [-1]] * regression.spread(mix, horizon))
         spread = np.where(np.isnan(found[0]), np.nan, (above - below) / 2)
         if size == 1:
-            own = task.pooled.estimates[mix[task.group].argmax()]
-            found[0], found[1:], spread[:] = own[0], np.nan, np.nan
-        for measure, *numbers in zip(MEASURES, *found.tolist(), spread.tolist(), strict=True):
-            cells = dict(zip(_POPULATION, [measure, *numbers, int(size)], strict=True))
+            found[0] = task.pooled.estimates[mix[task.group].argmax(), 0]
+            found[1:], spread[:] = np.nan, np.nan
+        levels = regression.typical(mix, horizon, to_compare=True)
+        change = regression.sampled(levels.change()).tested()[0][:, 0] * level_unit(task.model)
+        if size == 1:
+            change[:] = found[0, FINAL] - found[0, INITIAL], np.nan, np.nan
+        numbers = [*np.vstack([found, spread]).T.tolist(), [*change.tolist(), np.nan]]
+        for measure, own in zip([*MEASURES, "change"], numbers, strict=True):
+            cells = dict(zip(_POPULATION, [measure, *own, int(size)], strict=True))
             yield {"task": task.name, "group": group} | cells
 
 
