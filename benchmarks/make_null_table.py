@@ -1,55 +1,71 @@
 """Write lcfit/numerics/selection/null_table.json: the statistic of `calibrated` on smooth curves.
 
-The noise is Gaussian and known to be independent. Run it after any change to evidence.py.
+Each cell is one task, whose noise is learned as `select` learns it. Its curves are those of
+the paper's simulation. Correlated noise is day-to-day shifts, which
+give a piece more to find than Gaussian noise with the same correlations. Each cell's statistics
+are measured from their median, so that all the models can share the shape of the tail.
+
+Run it after any change to the model. It takes about two minutes on one core.
 """
 
+import itertools
 import json
 import re
 
 import numpy as np
 
+from lcfit.config.simulate_settings import Simulate
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Ragged
-from lcfit.numerics.search.optimum import most_pieces, search
-from lcfit.numerics.selection.candidates import Candidates
-from lcfit.numerics.selection.evidence import statistics, weigh
-from lcfit.numerics.selection.noise_models import MEMORY
-from lcfit.numerics.selection.null import TABLE_PATH
-from lcfit.numerics.simulation import draw_pieces
+from lcfit.numerics.selection.batch import Batch
+from lcfit.numerics.selection.calibrated import test
+from lcfit.numerics.selection.learning import learn_tasks
+from lcfit.numerics.selection.null import AXES, TABLE_PATH
+from lcfit.numerics.simulation import add_noise, draw_days, draw_pieces
 
-WINDOWS = [6, 12, 25, 50, 200]
-CURVES_BY_ROOM = {1: 10_000, 4: 10_000, 16: 10_000, 64: 10_000, 256: 8000, 1024: 4000}
+WINDOWS, LENGTHS = [6, 16, 50], [2, 3, 10, 40]
+NOISES = {
+    1.0: Simulate(),
+    2.6: Simulate(noise="days"),
+    19.0: Simulate(noise="autocorrelated", autocorrelation=0.9),
+}
 LEVELS = [0.9, 0.7, 0.5, 0.2, 0.1, 0.05, 0.01]
-BATCH, SIGMA, MAX_PIECES = 250, 0.25, 5
+TASKS, CURVES, SAMPLE = 3, 300, 100
 
 
-def null_statistics(random, model, window, room, curves):
-    length = room + 2 * window - 1
-    truth = predictions(draw_pieces(random, np.ones(curves, int), length, window, model))
-    series = Ragged(random.normal(truth, SIGMA), np.arange(curves + 1) * length)
-    options = model, window, MAX_PIECES
-    most = most_pieces(series.lengths, *options)
-    evidence = weigh(Candidates(series, search(series, *options), most, model, window))
-    independent = np.where(MEMORY == 0, 1, 1e-300)
-    return statistics(evidence, independent[None])[:, 0]
+def statistics(random, model, window, length, noise):
+    pieces = draw_pieces(random, np.ones(CURVES, int), length, window, model)
+    truth = predictions(pieces).reshape(CURVES, -1)
+    series = Ragged.of(add_noise(random, truth, noise, draw_days(random, truth.shape, 5)))
+    none = Ragged(np.empty(0), np.zeros(CURVES + 1, int))
+    batch = Batch(series, none, np.ones(CURVES), model, window)
+    sample = batch[:SAMPLE].opening(np.full(SAMPLE, min(length, 500)))
+    known = learn_tasks(sample, np.array([SAMPLE])).take(np.zeros(CURVES, int))
+    return test(batch, known.shares, known.first, known.seen.argmax(axis=1)).statistic
 
 
-def quantiles(model, window, room):
-    random = np.random.default_rng([list(MODELS).index(model.name), window, room])
-    batches = range(CURVES_BY_ROOM[room] // BATCH)
-    found = [null_statistics(random, model, window, room, BATCH) for _ in batches]
-    return np.quantile(found, 1 - np.array(LEVELS)).round(2).tolist()
+def cell(window, windows, long_run):
+    """[model, level]."""
+    random = np.random.default_rng([window, windows, int(long_run)])
+    options = window, window * windows, NOISES[long_run]
+    tasks = 1 if window * windows > 1000 else TASKS
+    found = [
+        np.ravel([statistics(random, model, *options) for _ in range(tasks)])
+        for model in MODELS.values()
+    ]
+    medians = np.median(found, axis=1, keepdims=True)
+    quantiles = medians + np.quantile(found - medians, 1 - np.array(LEVELS))
+    print(window, windows, long_run, quantiles[:, LEVELS.index(0.05)].round(2), flush=True)
+    return quantiles.round(2)
 
 
 def main():
-    rooms, cells = list(CURVES_BY_ROOM), {}
-    print(f"| Model | Window | 5% critical values, for rooms {rooms} |\n|---|---|---|")
-    for name, model in MODELS.items():
-        cells[name] = [[quantiles(model, window, room) for room in rooms] for window in WINDOWS]
-        for window, row in zip(WINDOWS, cells[name], strict=True):
-            print(f"| {name} | {window} | {[q[LEVELS.index(0.05)] for q in row]} |", flush=True)
-    table = {"windows": WINDOWS, "rooms": rooms, "levels": LEVELS, "quantiles": cells}
+    axes = WINDOWS, LENGTHS, list(NOISES)
+    cells = np.array([cell(*where) for where in itertools.product(*axes)])
+    cells = cells.reshape(*map(len, axes), len(MODELS), -1)
+    table = dict(zip(AXES, axes, strict=True)) | {"levels": LEVELS}
+    table |= {name: cells[..., at, :].tolist() for at, name in enumerate(MODELS)}
     text = json.dumps(table, indent=1)
     TABLE_PATH.write_text(re.sub(r"\s+(?=-?\d)|(?<=\d)\s+", " ", text) + "\n")
 

@@ -10,6 +10,7 @@ clean:
   threshold: 0.25
   protect_first: 0
   protect_transitions: false
+  remove_spikes: false
   min_length: 500
   max_length: 500
 fit:

@@ -17,9 +17,11 @@ from lcfit.reading import MAX_CURVE_LENGTH, read_scores
 from lcfit.reading.ordering import uneven
 from lcfit.stages.fit import fit
 from lcfit.stages.select import select
+from lcfit.study.clock import time_unit, times_from
 from lcfit.study.core import Practice, analyse, given_sigmas
-from lcfit.study.pieces import end_trials, piece_columns
-from lcfit.study.scores import TOO_SMALL, check_time, too_small, unchanged_scale, unfitted
+from lcfit.study.pieces import end_trials, piece_columns, trial_bounds
+from lcfit.study.scales import Scale, on_scale
+from lcfit.study.scores import check_time, own_scale, unfitted
 from lcfit.tables.schema import ONLY_TASK
 from lcfit.tables.table import Table
 
@@ -46,6 +48,10 @@ class Piece:
     start_level: float
     end_level: float
     asymptote_identified: bool
+    trial_low: float | None
+    trial_high: float | None
+    start_raw: float
+    end_raw: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,7 +97,7 @@ class CurveFit:
         count = "1 piece" if self.n_pieces == 1 else f"{self.n_pieces} pieces"
         lines = [f"{count} ({self.criterion}), p = {self.p_value:.2g}, σ = {self.noise_sigma:.3g}"]
         for piece in self.pieces:
-            line = f"  {piece.start}-{piece.end}: {piece.start_level:.4g} to {piece.end_level:.4g}"
+            line = f"  {piece.start}-{piece.end}: {piece.start_raw:.4g} to {piece.end_raw:.4g}"
             if piece.start_low is not None:
                 line += f" (95% interval of its start: {piece.start_low}-{piece.start_high})"
             lines.append(line)
@@ -117,17 +123,24 @@ def fit_curve(
     offsets = np.array([0, len(kept)])
     _check(values[present], order, settings)
 
-    times = kept.astype(np.float64) if settings.fit.time == "trial" else None
-    series = Ragged(values[present], offsets, times)
+    scale, numbers = Scale(own_scale(settings)), Ragged(kept, offsets)
+    unit = time_unit(numbers) if settings.fit.time == "trial" else 1.0
+    times = times_from(numbers, unit) if settings.fit.time == "trial" else None
+    series = Ragged(on_scale(scale, values[present]), offsets, times)
     practice = Practice(series, np.ones(1, int), given_sigmas(settings.select, [ONLY_TASK]))
     selection = analyse(practice, settings, Workers(1))
     choice = selection.choice
-    columns = piece_columns(choice.pieces, end_trials(choice.pieces, kept, offsets), settings.fit)
+    columns = piece_columns(
+        choice.pieces, end_trials(choice.pieces, kept, offsets), settings.fit, unit
+    )
+    columns |= {f"{end}_raw": scale.inverse(columns[f"{end}_level"]) for end in ("start", "end")}
     rows = {name: column.tolist() for name, column in columns.items()}
-    for name, bounds in zip(("start_low", "start_high"), choice.bounds.T + 1, strict=True):
-        rows[name] = [None, *bounds[1:].tolist()]
+    low, high = choice.bounds.T + 1
+    bounds = {"start_low": low, "start_high": high}
+    for name, own in (bounds | trial_bounds(choice.pieces, choice.bounds, kept, offsets)).items():
+        rows[name] = [None, *own[1:].tolist()]
     fitted = np.full(len(values), np.nan)
-    fitted[present] = predictions(choice.pieces, series)
+    fitted[present] = scale.inverse(predictions(choice.pieces, series))
     data = {"trial": order.copy(), "score": values.copy()}
     return CurveFit(
         pieces=tuple(map(Piece, *(rows[field.name] for field in fields(Piece)))),
@@ -148,8 +161,6 @@ def _check(scores: Array, trials: Array, settings: Settings) -> None:
         raise InputError("There are no scores to fit.")
     if not (np.all(np.abs(scores) <= LARGEST_SCORE) and np.isfinite(trials).all()):
         raise InputError(f"Scores and trials must be finite, and scores within ±{LARGEST_SCORE:g}.")
-    if too_small(scores):
-        raise InputError(TOO_SMALL)
     if len(scores) > MAX_CURVE_LENGTH:
         raise InputError(
             f"There are {len(scores):,} scores, and the limit is {MAX_CURVE_LENGTH:,}."
@@ -158,7 +169,6 @@ def _check(scores: Array, trials: Array, settings: Settings) -> None:
         if applies[0]:
             raise InputError(f"The curve cannot be fitted: it has {reason}.")
     check_time(bool(uneven(trials, np.array([0, len(trials)]))[0]), settings)
-    unchanged_scale(settings)
 
 
 def _numbers(given: ArrayLike, name: str) -> Array:

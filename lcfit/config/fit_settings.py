@@ -33,6 +33,9 @@ class Clean(Section):
     """Opening scores that are never outliers; the paper's is 0."""
     protect_transitions: bool = True
     """Keep a sharp drop or rise that the next scores follow; the paper's is false."""
+    remove_spikes: bool = True
+    """Remove a raw score that lies absurdly far from its neighbours, on either side; ranks hide
+    those. The paper's is false."""
     min_length: PositiveInt | None = None
     """Skip curves with fewer kept scores; the paper's is 500."""
     max_length: PositiveInt | None = None
@@ -54,7 +57,7 @@ class Fit(Section):
     """Fewest scores in a piece; at least 6."""
     max_pieces: Annotated[int, Field(ge=1, le=50)] = 10
     """Most pieces in a curve; at most 50."""
-    scale: Literal["normalized", "raw", "auto"] = "auto"
-    """normalized | raw | auto (raw in a task with under 10 curves)."""
+    scale: Literal["normalized", "raw", "log", "auto"] = "auto"
+    """raw | log | normalized | auto (for each task, the first that has steady, even noise)."""
     time: Literal["count", "trial"] | None = None
     """count (kept scores) | trial (your numbers). Unset: count, but refuse very uneven trials."""

@@ -151,7 +151,7 @@ def _check_rival(own: list[Table], main: dict[str, Table], made: list) -> None:
     check_related([*made, own[0].made], ignore=_MODEL_KINDS)
     rival, ours = own[0], next(iter(main.values()))
     origins = [{*SCORE_KINDS} & table.provenance.lineage.keys() for table in (rival, ours)]
-    scales = [table.provenance.settings["fit.scale"] for table in (rival, ours)]
+    scales = [table.provenance.facts["fits"]["scales"] for table in (rival, ours)]
     if origins[0] != origins[1] or scales[0] != scales[1]:
         raise InputError(
             f"{ours.name} and {rival.name} cannot be compared. Fit both models to the same table "

@@ -58,7 +58,7 @@ def _normal_scores(inputs: Inputs) -> Ragged | None:
     """None for raw scores whose direction was never given."""
     study = inputs.study
     if study.kept.table.kind != "scores":
-        fitted = "raw" not in study.kept.scales.values()
+        fitted = set(study.kept.scales.values()) == {"normalized"}
         return study.series if fitted else study.kept.series("normalized")
     try:
         normalized = normalize(study.kept.table, study.settings, inputs.workers)

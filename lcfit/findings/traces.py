@@ -38,14 +38,13 @@ class Trace:
 
 def traces(study: Study, curve: Array) -> Iterator[Trace]:
     """These curves, in the order given. The table is read once, whatever their number."""
-    table, scales = study.kept.table, study.kept.scales
+    table = study.kept.table
     ordered = np.unique(curve)
     lengths = table.curves.lengths[ordered]
     wanted = np.zeros(len(table), bool)
     wanted[ranges(table.curves.offsets[ordered], lengths)] = True
     trial, offsets = table.column("trial", wanted), offsets_of(lengths)
-    columns: dict[str, str] = {"raw": "raw", "normalized": "score"}
-    values = {scale: table.column(columns[scale], wanted) for scale in set(scales.values())}
+    values = table.column("raw", wanted)
     kept, outlier = np.ones(len(trial), bool), np.zeros(len(trial), bool)
     if study.kept.mask is not None:
         kept = study.kept.mask[wanted]
@@ -58,7 +57,7 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
         pieces = study.pieces[rows]
         p_values = np.where(study.most_pieces > 1, study.per_curve("p_value"), np.nan)
         pieces["curve"] = np.repeat(np.arange(len(ordered)), counts)
-        times = trial[kept].astype(float) if study.settings.fit.time == "trial" else None
+        times = study.series[ordered].times if study.settings.fit.time == "trial" else None
         clock = Ragged(trial[kept], offsets_of(study.curves.lengths[ordered]), times)
         fitted, starts = predictions(pieces, clock), offsets_of(pieces["stop"] - pieces["start"])
         ends = study.table.to_arrow(["start_low", "start_high"]).take(rows).columns
@@ -68,16 +67,16 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
     places = np.searchsorted(ordered, curve).tolist()
     for at, ids in zip(places, study.curves.keys.take(curve).to_pylist(), strict=True):
         own = slice(offsets[at], offsets[at + 1])
-        scale, drawn = study.for_drawing(ids["task"])
+        drawn = study.kept.maps[ids["task"]].inverse
         used, edges = trial[own][kept[own]], starts[firsts[at] : firsts[at + 1] + 1]
         limits, p_value = bounds[firsts[at] + 1 : firsts[at + 1]], p_values[ordered[at]]
         span = float(trial[own][-1] - trial[own][0])
         gap = span * max(_VISIBLE_GAP, _LONG_GAP / lengths[at])
         yield Trace(
             **ids,
-            scale=scale,
+            scale="raw",
             trial=trial[own],
-            value=drawn(values[scales[ids["task"]]][own]),
+            value=values[own],
             kept=kept[own],
             outlier=outlier[own],
             pieces=[

@@ -58,6 +58,11 @@ class Ragged:
         times = None if self.times is None else self.times[rows]
         return Ragged(self.values[rows], offsets_of(lengths), times)
 
+    def up_to(self, limits: Array) -> "Ragged":
+        """The values that are no more than their curve's limit."""
+        inside = self.values <= limits.repeat(self.lengths)
+        return Ragged(self.values[inside], offsets_of(sums(inside, self.offsets)))
+
 
 def offsets_of(lengths: ArrayLike) -> Array:
     """Where each run of these lengths starts, and then where the last ends."""

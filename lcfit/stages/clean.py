@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
+from lcfit.config.fit_settings import Clean
 from lcfit.numerics.cleaning.onsets import protect_onsets
 from lcfit.numerics.cleaning.outliers import OutlierModel, outlier_probabilities
 from lcfit.numerics.noise import pooled_noise
-from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, sums
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
+from lcfit.numerics.selection.survey import surveyed
 from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.study.scores import skipped
 from lcfit.tables.provenance import Provenance, inherit
@@ -103,6 +105,25 @@ def _find_outliers(
     found = workers.local().map(outlier_probabilities, calls, "clean")
     for place, part in zip(places, found, strict=True):
         place[:] = part
-    if rules.protect_transitions:
-        protect_onsets(table.column("raw"), curves.offsets, rules.threshold, probabilities)
+    if rules.protect_transitions or rules.remove_spikes:
+        raw, results = (
+            Ragged(table.column("raw"), curves.offsets),
+            Ragged(probabilities, curves.offsets),
+        )
+        cleaned = curves.by_task({task: task in walks for task in curves.tasks})
+        parts = batches(curves.lengths, _BATCH_SCORES)
+        reviews = [(raw[part], results[part].values, cleaned[part], rules) for part in parts]
+        list(workers.local().map(_review, reviews, "review"))
     return probabilities, walks
+
+
+def _review(raw: Ragged, probabilities: Array, cleaned: Array, rules: Clean) -> None:
+    """Mend the `probabilities` by the raw scores, in which ranks have not shrunk the extremes."""
+    spikes = np.zeros(len(probabilities), bool)
+    if rules.remove_spikes:
+        spikes = np.isinf(surveyed(raw)[1])
+        spikes &= cleaned.repeat(raw.lengths) & (ranges(0, raw.lengths) >= rules.protect_first)
+    probabilities[spikes] = 1
+    if rules.protect_transitions:
+        protect_onsets(raw.values, raw.offsets, rules.threshold, probabilities)
+    probabilities[spikes] = 1

@@ -29,5 +29,7 @@ def fit(scores: ScoresLike, settings: SettingsLike = None, workers: WorkersLike 
     if left_out := np.any(list(reasons.values()), axis=0).sum():
         log.info("Skipped %d of %d curves: too few scores to fit.", left_out, len(kept.curves))
     provenance = Provenance.derive("fits", settings, [scores.provenance])
-    provenance = provenance.with_facts({"fits": {"scales": kept.scales}})
+    provenance = provenance.with_facts(
+        {"fits": {"scales": kept.scales, "time_units": kept.time_units}}
+    )
     return pieces_table(kept, pieces, provenance, {"skipped": skipped(scores, reasons)})

@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from lcfit.config import SettingsLike
 from lcfit.config.select_settings import CRITERIA
-from lcfit.numerics.ragged import ranges
-from lcfit.numerics.selection.noise_models import autocorrelation
+from lcfit.numerics.ragged import Array, offsets_of, ranges
+from lcfit.numerics.selection import priors, wander
+from lcfit.numerics.selection.calibrated import splittable
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.study.core import Selection, analyse
-from lcfit.study.pieces import pieces_table, read_pieces
+from lcfit.study.pieces import end_trials, piece_columns, pieces_table, read_pieces, trial_bounds
 from lcfit.study.scores import Kept, open_scores, skipped, unfitted
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.table import Table, TableLike, as_table
@@ -28,11 +29,12 @@ def select(
 ) -> Table:
     """Choose among each curve's fits. `scores` is what `fit` was given.
 
-    Beside the pieces go `noise` (for each task), `weights` (for each fit) and `skipped`.
+    Beside the pieces go `noise` (for each task), `prior` (what was learned of its transitions),
+    `places` (the chance of a transition at each score), `weights` (for each fit) and `skipped`.
     """
     fits = as_table(fits, "fits")
     scores, settings = open_scores(scores, settings, fits)
-    kept = Kept(scores, settings)
+    kept = Kept(scores, settings, fits)
     selection = analyse(kept.practice(), settings, as_workers(workers), read_pieces(fits, kept))
     choice, fitted = selection.choice, selection.fitted
     pieces, criterion = choice.pieces, settings.select.criterion
@@ -42,6 +44,10 @@ def select(
     limit = settings.fit.max_pieces
     room = kept.curves.lengths[pieces["curve"]] >= (limit + 1) * settings.fit.min_window
     limited = (pieces["n_pieces"] == limit) & room
+    trials, offsets = kept.column("trial"), kept.curves.offsets
+    units = kept.curves.by_task(kept.time_units)[pieces["curve"]]
+    levels = piece_columns(pieces, end_trials(pieces, trials, offsets), settings.fit, units)
+    as_trials = trial_bounds(pieces, choice.bounds, trials, offsets)
     extra = {
         "criterion": pa.DictionaryArray.from_arrays(np.zeros(len(pieces), np.int32), [criterion]),
         "noise_sigma": selection.sigmas[selection.practice.task[pieces["curve"]]],
@@ -50,6 +56,9 @@ def select(
         "start_high": pa.array(choice.bounds[:, 1] + 1, mask=first),
         **{f"n_pieces_{n}": choice.counts[n][owner].astype(np.int32) for n in reversed(CRITERIA)},
         "at_max_pieces": limited,
+        **{name: pa.array(trials, mask=first) for name, trials in as_trials.items()},
+        "start_raw": kept.in_own_units(pieces["curve"], levels["start_level"]),
+        "end_raw": kept.in_own_units(pieces["curve"], levels["end_level"]),
     }
     split = np.count_nonzero(pieces["piece"] == 2)
     log.info("Split %s of %s curves (%s).", f"{split:,}", f"{len(fitted):,}", criterion)
@@ -57,6 +66,8 @@ def select(
         log.info("%s of them reached fit.max_pieces, and may have more.", f"{reached:,}")
     sides = {
         "noise": _noise_table(kept, selection),
+        "prior": _prior_table(kept, selection),
+        "places": _places_table(kept, choice.places, trials),
         "weights": _weights_table(kept, selection),
         "skipped": skipped(scores, unfitted(kept.curves.lengths, settings)),
     }
@@ -65,7 +76,9 @@ def select(
 
 
 def _noise_table(kept: Kept, selection: Selection) -> pa.Table:
-    measured, learned = selection.measured, selection.learned[0]
+    measured, learned = selection.measured, selection.learned
+    long = splittable(selection.batch, kept.settings.fit.max_pieces)
+    short = np.bincount(selection.practice.task, long, len(measured)) == 0
     return pa.table(
         {
             "task": pa.array(list(kept.scales), pa.string()),
@@ -74,9 +87,37 @@ def _noise_table(kept: Kept, selection: Selection) -> pa.Table:
             "measured_sigma": np.sqrt([noise.variance for noise in measured]),
             "zero_mean_chi_squared": np.array([noise.chi_squared for noise in measured]),
             "zero_mean_p_value": np.array([noise.p_value for noise in measured]),
-            "autocorrelation": pa.array(autocorrelation(*learned), mask=learned.curves == 0),
+            "autocorrelation": pa.array(learned.seen @ (wander.MEMORY * wander.SHARE), mask=short),
+            "long_run_ratio": pa.array(np.exp(learned.seen @ np.log(wander.LONG_RUN)), mask=short),
         }
     )
+
+
+def _prior_table(kept: Kept, selection: Selection) -> pa.Table:
+    """Each task's numbers on the fitted scale, for a curve with the task's mean unit."""
+    learned, batch, task = selection.learned, selection.batch, selection.practice.task
+    tasks, fitted = len(learned.curves), selection.fitted
+    counts = np.bincount(task[fitted], minlength=tasks).clip(min=1)
+    units = np.bincount(task[fitted], selection.choice.units, tasks) / counts
+    direction = batch.direction[offsets_of(selection.practice.sizes)[:-1]]
+    return pa.table(
+        {
+            "task": pa.array(list(kept.scales), pa.string()),
+            "scale": pa.array(list(kept.scales.values()), pa.string()),
+            "curves": learned.curves,
+            "unit": units * direction,
+            **priors.described(learned.numbers, units * direction, batch.min_window),
+        }
+    )
+
+
+def _places_table(kept: Kept, places: Array, trials: Array) -> pa.Table:
+    columns = {
+        "position": places["start"] + 1,
+        "trial": trials[kept.curves.offsets[places["curve"]] + places["start"]],
+        "probability": np.ascontiguousarray(places["probability"]),
+    }
+    return kept.curves.table(places["curve"], columns)
 
 
 def _weights_table(kept: Kept, selection: Selection) -> pa.Table:

@@ -133,7 +133,7 @@ def _library(source: Table, most_pieces: int) -> Array:
     if not len(library):
         raise InputError(f"{source.name} holds no pieces to draw parameters from.")
     scales = source.to_arrow(["scale"])["scale"].unique().to_pylist()
-    if len(source.curves.tasks) > 1 and "raw" in scales:
+    if len(source.curves.tasks) > 1 and set(scales) not in ({"normalized"}, {"log"}):
         raise InputError(
             f"{source.name} has several tasks, some fitted in their own raw units, so their pieces "
             "cannot be mixed. Fit one task (--where), or all with --set fit.scale=normalized."
@@ -171,7 +171,7 @@ def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings
             "simulate.noise: residuals needs a study to take them from. "
             "Give --fits pieces.parquet --scores clean.parquet."
         )
-    kept = Kept(*open_scores(scores, settings, fits))
+    kept = Kept(*open_scores(scores, settings, fits), fits)
     pieces, series = read_pieces(fits, kept), kept.series()
     usable = np.unique(pieces["curve"][series.lengths[pieces["curve"]] >= settings.simulate.block])
     if not len(usable):

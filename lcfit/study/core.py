@@ -1,50 +1,101 @@
 """Fit, then select, on arrays. Every stage and function that finds pieces comes through here."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from lcfit.config import Settings
 from lcfit.config.fit_settings import Fit
-from lcfit.config.select_settings import CRITERIA, Criterion, Select
+from lcfit.config.select_settings import Criterion, Select
 from lcfit.errors import InputError
 from lcfit.numerics.models import MODELS, PIECE, record_count
 from lcfit.numerics.noise import Noise, pooled_noise
-from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.numerics.search.optimum import most_pieces, search
-from lcfit.numerics.selection.calibrated import LearnedNoise, noise_likelihoods
+from lcfit.numerics.selection.batch import Batch
+from lcfit.numerics.selection.calibrated import Learned, splittable, weigh
 from lcfit.numerics.selection.candidates import Candidates
-from lcfit.numerics.selection.choice import Choice, choose, pieces_under
-from lcfit.numerics.selection.criteria import WEIGHTED
-from lcfit.numerics.selection.noise_models import MEMORY, learn_shares
+from lcfit.numerics.selection.choice import Choice, choose
+from lcfit.numerics.selection.criteria import Papers
+from lcfit.numerics.selection.learning import learn_tasks
+from lcfit.numerics.selection.priors import LOGIT_CHANGING
+from lcfit.numerics.selection.survey import trends
 from lcfit.parallel import Workers
 
 # A search takes time in proportion to length * (length + this); a batch is 64 curves of 500.
 _LINEAR_COST = 500
 _BATCH_COST = 64 * 500 * (500 + _LINEAR_COST)
 _BATCH_SCORES = 1 << 17
-_LEARNING_CURVES = 500  # of each task; more would not change what is learned about its noise
+
+# A task is learned from a sample: up to so many curves, fewer if long, and their first windows.
+_MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_SCORES = 100, 30, 50_000
+_SAMPLED_WINDOWS, _SHORTEST_CUT = 20, 500
+_LEARNING_BATCH = 20_000  # scores
 
 
 @dataclass(frozen=True)
 class Practice:
     """Curves on the scales that they are fitted on, a task after a task.
 
-    `sizes` has each task's number of curves, and `sigmas` its σ where the user gave that. `raw`
-    has the same curves in the user's units, where ranking may have bent them.
+    `sizes` has each task's number of curves, and `sigmas` its σ where the user gave that.
+    `removed` has, for each score that cleaning took out, the number of kept ones before it.
     """
 
     series: Ragged
     sizes: Array
     sigmas: Array | None = None
-    raw: Ragged | None = None
+    removed: Ragged | None = None
 
     @cached_property
     def task(self) -> Array:
         """The index of each curve's task."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def batch(self, fit: Fit) -> Batch:
+        """The curves, for the model of learners."""
+        series, none = self.series, Ragged(np.empty(0), np.zeros_like(self.series.offsets))
+        votes = np.bincount(self.task, trends(series), len(self.sizes))
+        direction = np.where(votes < 0, -1.0, 1.0)[self.task]
+        removed = none if self.removed is None else self.removed
+        return Batch(series, removed, direction, MODELS[fit.model], fit.min_window)
+
+
+def sample_of(batch: Batch, task: Array, settings: Settings) -> tuple[Array, Array]:
+    """Some of each task's curves that could be split, chosen by the seed; and how many each has."""
+    usable, tasks = np.flatnonzero(splittable(batch, settings.fit.max_pieces)), task[-1] + 1
+    available = np.bincount(task[usable], minlength=tasks)
+    scores = np.bincount(task[usable], _cut(batch, usable), tasks).clip(min=1)
+    most = np.clip(_SAMPLED_SCORES * available // scores, _FEWEST_SAMPLED, _MOST_SAMPLED)
+    sizes = np.minimum(available, most).astype(np.int64)
+    lots = np.random.default_rng([settings.seed, 5]).random(available.max())[ranges(0, available)]
+    drawn = usable[np.lexsort([lots, task[usable]])]
+    return np.sort(drawn[ranges(offsets_of(available)[:-1], sizes)]), sizes
+
+
+def openings_of(batch: Batch, curves: Array) -> Batch:
+    """As much of these curves as is learned from."""
+    return batch[curves].opening(_cut(batch, curves))
+
+
+def _cut(batch: Batch, curves: Array) -> Array:
+    longest = max(_SAMPLED_WINDOWS * batch.min_window, _SHORTEST_CUT)
+    return batch.series.lengths[curves].clip(max=longest)
+
+
+def learn(batch: Batch, sample: Array, sizes: Array, workers: Workers) -> Learned:
+    """What each task's curves are like, from its `sizes` of the curves in `sample`."""
+    edges = offsets_of(sizes)
+    calls = [
+        (openings_of(batch, sample[edges[tasks.start] : edges[tasks.stop]]), sizes[tasks])
+        for tasks in batches(sums(_cut(batch, sample), edges), _LEARNING_BATCH)
+    ]
+    return Learned(
+        *map(np.concatenate, zip(*workers.map(learn_tasks, calls, "learn"), strict=True))
+    )
 
 
 def given_sigmas(select: Select, tasks: Collection[str]) -> Array | None:
@@ -90,7 +141,7 @@ def analyse(
     """Search, unless `fits` has the result of that already, and choose each curve's pieces."""
     if fits is None:
         fits = search_curves(practice.series, settings.fit, workers)
-    return Selection(practice, fits, settings, workers.local(), intervals)
+    return Selection(practice, fits, settings, workers, intervals)
 
 
 @dataclass(frozen=True)
@@ -101,7 +152,7 @@ class Selection:
     fits: Array
     settings: Settings
     workers: Workers
-    intervals: bool  # they take a third of the time
+    intervals: bool  # for the paper's criteria they take a third of the time
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -128,61 +179,79 @@ class Selection:
         return np.sqrt([noise.variance for noise in self.measured]) if given is None else given
 
     @cached_property
-    def learned(self) -> list[LearnedNoise]:
-        """Each task's kinds of noise on the fitted scale, then on the raw one if that is used."""
-        usable, raw = np.flatnonzero(self.candidates.most > 1), self.practice.raw
-        available = np.bincount(self.practice.task[usable], minlength=len(self.practice.sizes))
-        sizes = available.clip(max=_LEARNING_CURVES)
-        spread = ranges(0, sizes) * available.repeat(sizes) // sizes.repeat(sizes)
-        sample = usable[(np.cumsum(available) - available).repeat(sizes) + spread]
-        learned = []
-        for other in [None] if raw is None else [None, raw]:
-            calls = [(self.candidates, curves, other) for curves in self._batches(sample)]
-            found = self.workers.map(_likelihoods, calls, "learn noise")
-            likelihoods = np.concatenate([np.empty((0, len(MEMORY))), *found])
-            learned.append(LearnedNoise(learn_shares(likelihoods, sizes), sizes))
-        return learned
+    def batch(self) -> Batch:
+        return self.practice.batch(self.settings.fit)
+
+    @cached_property
+    def learned(self) -> Learned:
+        """For each task."""
+        sample, sizes = sample_of(self.batch, self.practice.task, self.settings)
+        return learn(self.batch, sample, sizes, self.workers)
 
     @cached_property
     def choice(self) -> Choice:
-        """For the `fitted` curves; a piece's `curve` indexes all of them."""
-        _ = self.sigmas, self.learned  # once, before the threads start
-        calls = [(curves,) for curves in self._batches(self.fitted)] or [(self.fitted,)]
-        parts = list(self.workers.map(self._choose, calls, "select"))
-        return Choice(
-            np.concatenate([part.pieces for part in parts]),
-            np.concatenate([part.bounds for part in parts]),
-            {name: np.concatenate([part.counts[name] for part in parts]) for name in CRITERIA},
-            np.concatenate([part.p_values for part in parts]),
-            {name: np.concatenate([part.log_weights[name] for part in parts]) for name in WEIGHTED},
-            np.concatenate([part.strict for part in parts]),
-        )
+        """For the `fitted` curves; a record's `curve` indexes all of them."""
+        candidates, task = self.candidates, self.practice.task
+        runs = batches(self.practice.series.lengths, _BATCH_SCORES)
+        calls = [
+            (
+                run.start,
+                self.batch[run],
+                self.fits[candidates.rows[run.start] : candidates.rows[run.stop]],
+                candidates.most[run],
+                self.sigmas[task[run]] ** 2,
+                self.learned.take(slice(task[run.start], task[run.stop - 1] + 1)),
+                task[run] - task[run.start],
+                self.settings,
+                self.intervals,
+            )
+            for run in runs
+        ]
+        parts = zip(*self.workers.map(_choose, calls, "select"), strict=True)
+        return Choice(*map(_joined, parts))
+
+    def expected(self, longer: Ragged) -> Array:
+        """Each score's mean given those before it, as these curves go on in `longer`."""
+        known = self.learned.take(self.practice.task)
+        chances, smooth, noise = weigh(self.batch, known, self.settings.fit.max_pieces)
+        noise = np.where(chances <= self.settings.select.alpha, noise, smooth)
+        learners = self.batch.learners(noise, known.numbers, known.first)
+        learners["hazard"] *= expit(known.numbers[:, LOGIT_CHANGING])
+        return replace(self.batch, series=longer).expected(learners)
 
     def pieces_by(self, criterion: Criterion) -> Array:
         """The PIECE records that any one criterion chooses."""
-        counts = np.zeros_like(self.candidates.most)
-        counts[self.fitted] = self.choice.counts[criterion]
-        return pieces_under(criterion, self.candidates, counts, self.choice.strict)
-
-    def _choose(self, curves: Array) -> Choice:
-        task, raw = self.practice.task[curves], self.practice.raw
-        choice = choose(
-            self.candidates.take(curves),
-            None if raw is None else raw[curves],
-            self.sigmas[task] ** 2,
-            [noise.take(task) for noise in self.learned],
-            self.settings.select,
-            self.intervals,
-        )
-        for pieces in (choice.pieces, choice.strict):
-            pieces["curve"] = curves[pieces["curve"]]
-        return choice
-
-    def _batches(self, curves: Array) -> Iterator[Array]:
-        lengths = self.practice.series.lengths
-        return (curves[part] for part in batches(lengths[curves], _BATCH_SCORES))
+        if criterion == "calibrated":
+            return self.choice.modelled
+        papers = Papers(self.choice.counts, self.choice.log_weights, self.choice.strict)
+        return papers.pieces(criterion, self.candidates)
 
 
-def _likelihoods(candidates: Candidates, curves: Array, other: Ragged | None) -> Array:
-    own = candidates.take(curves)
-    return noise_likelihoods(own if other is None else own.on(other[curves]))
+def _choose(
+    first: int,
+    batch: Batch,
+    fits: Array,
+    most: Array,
+    variance: Array,
+    learned: Learned,
+    task: Array,
+    settings: Settings,
+    intervals: bool,
+) -> Choice:
+    """`choose` for those of a run of curves, from the `first`, that have a fit."""
+    fitted = np.flatnonzero(most)
+    candidates = Candidates(batch.series, fits, most, batch.model, batch.min_window).take(fitted)
+    known = learned.take(task[fitted])
+    choice = choose(batch[fitted], candidates, variance[fitted], known, settings, intervals)
+    distinct = {
+        id(own): own for own in (choice.pieces, choice.strict, choice.modelled, choice.places)
+    }
+    for records in distinct.values():
+        records["curve"] = first + fitted[records["curve"]]
+    return choice
+
+
+def _joined(parts: tuple[Any, ...]) -> Any:
+    if isinstance(parts[0], dict):
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return np.concatenate(parts)

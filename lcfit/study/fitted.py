@@ -1,6 +1,5 @@
 """A study's curves with their chosen pieces, as the later stages use them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from lcfit.numerics.search.optimum import most_pieces
 from lcfit.numerics.search.windows import fit_windows
 from lcfit.parallel import Workers
 from lcfit.study.pieces import read_pieces
+from lcfit.study.scales import Scale
 from lcfit.study.scores import Kept
 from lcfit.study.summaries import Strata, Unavailable
 from lcfit.tables.curves import Curves
@@ -39,7 +39,7 @@ class Study:
     def kept(self) -> Kept:
         if self.scores is None:
             raise Unavailable("no table of scores (such as clean.parquet) was given")
-        return Kept(self.scores, self.settings)
+        return Kept(self.scores, self.settings, self.chosen)
 
     @property
     def table(self) -> Table:
@@ -66,19 +66,6 @@ class Study:
         if self.alike and self.alike.settings.fit.time == self.settings.fit.time:
             return self.alike.series
         return self.kept.series()
-
-    def for_drawing(self, task: str) -> tuple[str, Callable[[Array], Array]]:
-        """The scale to draw a task on, and the way to it from the fitted one.
-
-        Standardizing is linear, so accuracy or levels can be shown in their own units.
-        """
-        if task in self._standardized:
-            return "raw", self.kept.maps[task].inverse
-        return self.kept.scales[task], np.asarray
-
-    @cached_property
-    def _standardized(self) -> set[str]:
-        return set(self.kept.fitted_as("standardized"))
 
     @property
     def timed(self) -> bool:
@@ -125,7 +112,11 @@ class Study:
     def durations(self) -> Array:
         """For each piece, its last t: its number of scores or, by trial, the trials it spans."""
         if self.settings.fit.time == "trial":
-            return self.table.column("last_trial") - self.table.column("first_trial") + 1
+            spans = self.table.column("last_trial") - self.table.column("first_trial")
+            units = self.table.provenance.facts["fits"].get("time_units", {})
+            if set(units.values()) - {1}:
+                spans = spans / self.curves.by_task(units)[self.pieces["curve"]]
+            return spans + 1
         return self.pieces["stop"] - self.pieces["start"]
 
     @cached_property
@@ -140,9 +131,12 @@ class Study:
 
     @cached_property
     def most_pieces(self) -> Array:
-        """How many pieces the search could choose among."""
-        fit = self.settings.fit
-        return most_pieces(self.lengths, self.model, fit.min_window, fit.max_pieces)
+        """How many pieces there was room for. For `calibrated`, an outlier takes room too."""
+        fit, lengths = self.settings.fit, self.lengths
+        if self.scores is not None and self.kept.removed is not None:
+            lengths = lengths + self.kept.removed.lengths * (lengths > 0)
+        most = most_pieces(lengths, self.model, fit.min_window, fit.max_pieces)
+        return np.maximum(most, self.n_pieces)
 
     def splittable(self) -> Array:
         """The indices of the curves that could have had two pieces; at least one."""
@@ -177,9 +171,8 @@ class Study:
     def unit(self) -> str:
         """What differences in score are pooled in. Raw tasks need not share a scale."""
         scales = self.table.to_arrow(["scale"])["scale"].unique().to_pylist()
-        if "raw" not in scales:
-            return "normalized score"
-        return "raw score" if len(self.curves.tasks) == 1 else "noise SDs"
+        shared = len(scales) == 1 and (scales != ["raw"] or len(self.curves.tasks) == 1)
+        return Scale(scales[0]).label if shared else "noise SDs"
 
     @cached_property
     def to_unit(self) -> Array:

@@ -19,10 +19,14 @@ def end_trials(pieces: Array, trials: Array, offsets: Array) -> Array:
     return trials[offsets[pieces["curve"]] + [pieces["start"], pieces["stop"] - 1]]
 
 
-def piece_columns(pieces: Array, ends: Array, fit: Fit) -> dict[str, Array]:
+def piece_columns(
+    pieces: Array, ends: Array, fit: Fit, time_unit: Array | float
+) -> dict[str, Array]:
     """What the fits and pieces tables say of PIECE records, given their `end_trials`."""
     first, last = ends
-    end_time = last - first + 1 if fit.time == "trial" else pieces["stop"] - pieces["start"]
+    end_time = pieces["stop"] - pieces["start"]
+    if fit.time == "trial":
+        end_time = (last - first) / time_unit + 1
     return {
         "n_pieces": pieces["n_pieces"],
         "piece": pieces["piece"],
@@ -37,6 +41,12 @@ def piece_columns(pieces: Array, ends: Array, fit: Fit) -> dict[str, Array]:
     }
 
 
+def trial_bounds(pieces: Array, bounds: Array, trials: Array, offsets: Array) -> dict[str, Array]:
+    """The interval of each piece's start as trials, from `bounds` as positions from 0."""
+    low, high = trials[offsets[pieces["curve"]] + bounds.T]
+    return {"trial_low": low, "trial_high": high}
+
+
 def pieces_table(
     kept: Kept,
     pieces: Array,
@@ -47,6 +57,7 @@ def pieces_table(
     """A table of PIECE records whose `curve` indexes `kept.curves`. `extra` adds whole columns."""
     curves, trials, fit = kept.curves, kept.column("trial"), kept.settings.fit
     ends = end_trials(pieces, trials, curves.offsets)
+    units = curves.by_task(kept.time_units)
     scales = pa.array(curves.by_task(kept.scales), pa.string()).dictionary_encode()
 
     def build(rows: slice) -> pa.Table:
@@ -54,7 +65,8 @@ def pieces_table(
         columns = {
             "model": pa.DictionaryArray.from_arrays(np.zeros(len(part), np.int32), [fit.model]),
             "scale": scales.take(part["curve"]),
-            **piece_columns(part, ends[:, rows], fit),
+            **piece_columns(part, ends[:, rows], fit, units[part["curve"]]),
+            "time_unit": units[part["curve"]],
             **{name: column[rows] for name, column in (extra or {}).items()},
         }
         return curves.table(part["curve"], columns)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,23 +11,19 @@ import pyarrow as pa
 from lcfit.config import Settings, SettingsLike
 from lcfit.errors import InputError
 from lcfit.numerics.models import MODELS
-from lcfit.numerics.ragged import LARGEST_SCORE, Array, Ragged, batches, ranges, sums
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.reading import ScoresLike, read_scores
+from lcfit.study.clock import time_unit, times_from
 from lcfit.study.core import Practice, given_sigmas
-from lcfit.study.scales import Scale
+from lcfit.study.scales import Scale, automatic, on_scale
 from lcfit.tables.curves import Curves
 from lcfit.tables.provenance import check_related, inherit
 from lcfit.tables.schema import SCORE_COLUMNS, Normalizing, ScaleName
 from lcfit.tables.table import Table
 
-# Ranks among fewer curves mostly reflect each learner's own progress, and bend it.
-MIN_CURVES_TO_NORMALIZE = 10
+_JUDGED_SCORES = 50_000  # of each task, in choosing its scale
 # Curves "clearly fall" when the opening third beats the closing third by this many standard errors.
 _CLEAR_FALL = 4.0
-TOO_SMALL = (
-    f"The scores are all within ±{1 / LARGEST_SCORE:g}, too small to fit as they are. Give them in "
-    "a smaller unit."
-)
 
 
 def open_scores(
@@ -68,18 +65,13 @@ def check_time(uneven_trials: bool, settings: Settings) -> None:
         )
 
 
-def unchanged_scale(settings: Settings) -> ScaleName:
+def own_scale(settings: Settings) -> ScaleName:
     """The scale that scores which have not been through `normalize` are fitted on."""
     if settings.fit.scale == "normalized":
         raise InputError(
             "fit.scale is normalized, but the scores are raw. Run `lcfit normalize` first."
         )
-    return "raw"
-
-
-def too_small(scores: Array) -> bool:
-    """Whether a fit's `sse` would be rounded to zero in these units."""
-    return bool(0 < max(scores.max(initial=0), -scores.min(initial=0)) < 1 / LARGEST_SCORE)
+    return "log" if settings.fit.scale == "log" else "raw"
 
 
 def direction(scores: Table, settings: Settings) -> int:
@@ -119,10 +111,14 @@ def _clearly_fall(series: Ragged) -> bool:
 
 @dataclass(frozen=True)
 class Kept:
-    """The scores of a table that are fitted: those `clean` kept, or all of any other table's."""
+    """The scores of a table that are fitted: those `clean` kept, or all of any other table's.
+
+    `fitted` is a table of their fits or pieces, which settles the scales and units of time.
+    """
 
     table: Table
     settings: Settings
+    fitted: Table | None = None
 
     @cached_property
     def mask(self) -> Array | None:
@@ -135,25 +131,56 @@ class Kept:
         return self.table.curves if self.mask is None else self.table.curves.keeping(self.mask)
 
     @cached_property
+    def removed(self) -> Ragged | None:
+        """For each outlier, how many of its curve's kept scores come before it."""
+        if self.mask is None:
+            return None
+        rows, whole = np.flatnonzero(~self.mask), self.table.curves.offsets
+        curve = np.searchsorted(whole, rows, "right") - 1
+        before = rows - np.arange(len(rows)) - self.curves.offsets[curve]
+        limit = self.settings.clean.max_length or np.inf
+        outlier = (before < limit) & (self.curves.lengths[curve] > 0)
+        counts = np.bincount(curve[outlier], minlength=len(self.curves))
+        return Ragged(before[outlier], offsets_of(counts))
+
+    @cached_property
     def scales(self) -> dict[str, ScaleName]:
-        """The scale that each task is fitted on: `normalized` or `raw`."""
-        scale = self.settings.fit.scale
+        """The scale that each task is fitted on."""
+        scale, tasks = self.settings.fit.scale, self.curves.tasks
+        if self.fitted is not None:
+            return self.fitted.provenance.facts["fits"]["scales"]
         if self.table.kind == "scores":
-            scale = unchanged_scale(self.settings)
-        scales: dict[str, ScaleName] = {
-            task: scale
-            if scale != "auto"
-            else ("raw" if curves.stop - curves.start < MIN_CURVES_TO_NORMALIZE else "normalized")
+            return dict.fromkeys(tasks, own_scale(self.settings))
+        if scale != "auto":
+            return dict.fromkeys(tasks, scale)
+        return self._steadiest_scales()
+
+    def _steadiest_scales(self) -> dict[str, ScaleName]:
+        raw, judged = (
+            Ragged(self.column("raw"), self.curves.offsets),
+            np.zeros(len(self.curves), bool),
+        )
+        for curves in self.curves.tasks.values():
+            judged[curves][:: 1 + raw.lengths[curves].sum() // _JUDGED_SCORES] = True
+        rows = judged.repeat(self.table.curves.lengths)
+        scores = self.table.column("score", rows if self.mask is None else rows & self.mask)
+        sample = Ragged(scores, offsets_of(raw.lengths * judged))
+        methods = self.table.provenance.facts["normalized"]["methods"]
+        return {
+            task: automatic(raw[curves], sample[curves], methods[task])
             for task, curves in self.curves.tasks.items()
         }
-        if "raw" in scales.values():
-            raw = self.column("raw")
-            for task, curves in self.curves.tasks.items():
-                if scales[task] == "raw" and too_small(raw[self.curves.rows(curves)]):
-                    if scale != "auto":
-                        raise InputError(TOO_SMALL)
-                    scales[task] = "normalized"
-        return scales
+
+    @cached_property
+    def time_units(self) -> dict[str, float]:
+        """For each task, the step in trial that counts as 1 under `fit.time: trial`."""
+        tasks = self.curves.tasks
+        if self.fitted is not None:
+            return self.fitted.provenance.facts["fits"].get("time_units", dict.fromkeys(tasks, 1.0))
+        if self.settings.fit.time != "trial":
+            return dict.fromkeys(tasks, 1.0)
+        trials = Ragged(self.column("trial"), self.curves.offsets)
+        return {task: time_unit(trials[curves]) for task, curves in tasks.items()}
 
     @cached_property
     def maps(self) -> dict[str, Scale]:
@@ -176,34 +203,50 @@ class Kept:
         tasks = (task for task, name in self.scales.items() if name == "normalized")
         return [task for task in tasks if facts["normalized"]["methods"][task] == method]
 
+    def in_own_units(self, curve: Array, values: Array) -> Array:
+        """Values on the fitted scale in the user's units. Each has a `curve`; those ascend."""
+        found = np.empty(len(values))
+        for task, curves in self.curves.tasks.items():
+            own = slice(*np.searchsorted(curve, [curves.start, curves.stop]))
+            found[own] = self.maps[task].inverse(values[own])
+        return found
+
     def practice(self) -> Practice:
         """The kept scores as the analysis takes them."""
         sizes = np.array([own.stop - own.start for own in self.curves.tasks.values()])
         sigmas = given_sigmas(self.settings.select, self.curves.tasks)
-        raw = self.series("raw") if self.fitted_as("rank") else None
-        return Practice(self.series(), sizes, sigmas, raw)
+        return Practice(self.series(), sizes, sigmas, self.removed)
 
     def column(self, name: str) -> Array:
         """A column's kept rows."""
         return self.table.column(name, self.mask)
 
-    def series(self, scale: str | None = None) -> Ragged:
+    def series(self, scale: Literal["raw", "normalized"] | None = None) -> Ragged:
         """The kept scores on one scale or, by default, on the scale each task is fitted on."""
-        scales = set(self.scales.values()) if scale is None else {scale}
-        values = self.column("score" if "normalized" in scales else "raw")
-        if len(scales) > 1:
-            raw = self.column("raw")
-            for task, curves in self.curves.tasks.items():
-                if self.scales[task] == "raw":
-                    values[self.curves.rows(curves)] = raw[self.curves.rows(curves)]
-        by_trial = self.settings.fit.time == "trial"
-        times = self.column("trial").astype(np.float64) if by_trial else None
-        return Ragged(values, self.curves.offsets, times)
+        curves = self.curves
+        scales = self.scales if scale is None else dict.fromkeys(curves.tasks, scale)
+        ranked = [name == "normalized" for name in scales.values()]
+        values = self.column("score" if all(ranked) else "raw")
+        scores = self.column("score") if any(ranked) and not all(ranked) else values
+        times = (
+            self.column("trial").astype(np.float64) if self.settings.fit.time == "trial" else None
+        )
+        for task, name in scales.items():
+            rows = curves.rows(curves.tasks[task])
+            if name == "normalized":
+                values[rows] = scores[rows]
+            elif scale is None:
+                values[rows] = on_scale(Scale(name), values[rows])
+            if times is not None:
+                trials = Ragged(times, curves.offsets)[curves.tasks[task]]
+                times[rows] = times_from(trials, self.time_units[task])
+        return Ragged(values, curves.offsets, times)
 
     def signs(self) -> Array:
         """For each curve, 1 if a higher fitted value is better, else -1."""
-        raw = direction(self.table, self.settings) if "raw" in self.scales.values() else 1
-        return self.curves.by_task({t: raw if s == "raw" else 1 for t, s in self.scales.items()})
+        ranked = {task: name == "normalized" for task, name in self.scales.items()}
+        own = 1 if all(ranked.values()) else direction(self.table, self.settings)
+        return np.where(self.curves.by_task(ranked), 1, own)
 
 
 def unfitted(lengths: Array, settings: Settings) -> dict[str, Array]:

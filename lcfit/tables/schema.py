@@ -18,7 +18,7 @@ SCORE_COLUMNS = {
 RESERVED_COLUMNS = (*ID_COLUMNS, *(name for added in SCORE_COLUMNS.values() for name in added))
 """A user's column is never carried through under one of these names."""
 
-ScaleName: TypeAlias = Literal["raw", "normalized"]
+ScaleName: TypeAlias = Literal["raw", "log", "normalized"]
 Normalizing: TypeAlias = Literal["rank", "given", "standardized"]
 
 
@@ -58,6 +58,8 @@ class CleanFacts(TypedDict):
 
 class FitsFacts(TypedDict):
     scales: dict[str, ScaleName]
+    time_units: NotRequired[dict[str, float]]
+    """Under `fit.time: trial`, the step in trial that counts as 1. Format 1 always used 1."""
 
 
 class TransitionsFacts(TypedDict):

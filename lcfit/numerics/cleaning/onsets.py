@@ -1,7 +1,7 @@
 """Tell the sharp start of a new piece from outliers, which the random walk cannot.
 
 After an outlier the curve resumes where it was. After a transition, the next scores are still
-displaced the same way.
+displaced: the same way or, if the new piece is steep, already the other way.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array
 
-_BEFORE, _AFTER = 10, 5  # kept scores compared on either side
+_BEFORE, _AFTER = 10, 10  # kept scores compared on either side
 _CLEAR_ERRORS = 3.0
 _BEND_PER_SIGMA = math.sqrt(12 / math.pi)  # the mean absolute second difference of Gaussian noise
 
@@ -35,20 +35,20 @@ def protect_onsets(values: Array, offsets: Array, threshold: float, probabilitie
         for at in range(1, count):
             start, end = places[at - 1] + 1, places[at]
             before, after = kept[max(at - _BEFORE, 0) : at], kept[at : min(at + _AFTER, count)]
-            if start < end and _displaced(before, values[end - 1], after, noise):
+            if start < end and _displaced(before, after, noise):
                 for removed in range(start, end):
                     probabilities[removed] = 0
 
 
 @helper
-def _displaced(before: Array, suspect: float, after: Array, noise: float) -> bool:
-    """Whether the first one, two... scores `after` lie clearly on the suspect's side."""
+def _displaced(before: Array, after: Array, noise: float) -> bool:
+    """Whether the first one, two... scores `after` lie clearly off the level `before`."""
     shift = total = 0.0
     for score in before:
         shift += score - before[0]  # exactly 0 in a curve of ties, which has no noise either
     level = before[0] + shift / len(before)
     for count in range(1, len(after) + 1):
-        total += after[count - 1] - level if suspect > level else level - after[count - 1]
-        if total / count > _CLEAR_ERRORS * noise * math.sqrt(1 / count + 1 / len(before)):
+        total += after[count - 1] - level
+        if abs(total) / count > _CLEAR_ERRORS * noise * math.sqrt(1 / count + 1 / len(before)):
             return True
     return False

@@ -1,108 +1,209 @@
-"""The `calibrated` criterion: add a piece only while the evidence for more is significant."""
+"""The `calibrated` criterion: test against a fixed prior, then describe by the learned one.
+
+A prior that is learned from the curves would vouch for whatever it had learned, so the p-value
+rests on the default one, whose statistic on smooth curves is known.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import expit, softmax
 
-from lcfit.numerics.ragged import Array, Ragged
-from lcfit.numerics.selection.candidates import Candidates
-from lcfit.numerics.selection.evidence import MOST_FREEDOM, Evidence, statistics, weigh
-from lcfit.numerics.selection.noise_models import LOG_INFLATION
-from lcfit.numerics.selection.null import critical_value, p_values
+from lcfit.numerics.predictions import predictions
+from lcfit.numerics.ragged import Array, offsets_of, sums
+from lcfit.numerics.selection import priors, wander
+from lcfit.numerics.selection.batch import Batch
+from lcfit.numerics.selection.filtering import (
+    FIRST,
+    LATER,
+    RIVAL,
+    Posterior,
+)
+from lcfit.numerics.selection.kalman import SLOTS
+from lcfit.numerics.selection.null import p_values
 
-# While the noise is learned, a piece costs this multiple of the 5% critical value. At much less,
-# pieces soak up slow noise and it looks independent; at much more, true transitions pass for noise.
-_LEARNING_LEVEL = 0.05
-_LEARNING_CAUTION = 1.5
-# Noise learned from n curves is uncertain, so statistics are divided by 1 + this / √n.
-_UNCERTAINTY = 0.16
-# Once a noisy curve is known to be split, most wrong counts are pieces missed, so further pieces
-# are tested at up to 1 + this times the level. A clear curve misses few, and slow noise makes spare
-# ones: in both, leniency would only add errors, and it fades.
-_FURTHER_LENIENCY = 1.3
-# Fits are tried on raw scores as far as this level takes them, so p-values do not vary with alpha.
-_RETEST_LEVEL = 0.2
-# A curve's own fit hides slow noise just where it misleads, so intervals go by the task's noise.
-# The curve's own counts for this many curves.
-_OWN_NOISE_CURVES = 5
-_MOST_DISCOUNT = 2.0  # beyond this, the discount reflects a sharp change rather than wild scores
+_BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one
+
+# These only spare work.
+_TURNS = 2
+_DECISIVE = 15.0  # a log Bayes factor that a better estimate of σ could only raise
+_MOVED = 0.5  # a change in log σ, times the root of the length, that is worth another turn
+_MOST_JUDGED = 12  # pieces
 
 
-class LearnedNoise(NamedTuple):
-    """For each curve or task: the shares of the noise models, and how many curves they rest on."""
+class Learned(NamedTuple):
+    """What is known of each task, or of each curve's task."""
 
-    shares: Array
-    curves: Array
+    shares: Array  # [, kind]: the prior over the kinds of noise
+    seen: Array  # [, kind]: their shares among the curves themselves
+    first: Array  # [, lane]: the weights of a first piece's shapes
+    numbers: Array  # [, number]: see `priors`
+    curves: Array  # how many curves the numbers rest on; 0 for the defaults
 
-    def take(self, which: Array) -> "LearnedNoise":
-        return LearnedNoise(self.shares[which], self.curves[which])
+    def take(self, which: Array | slice) -> "Learned":
+        return Learned(*(field[which] for field in self))
+
+
+class Judged(NamedTuple):
+    """What the residuals of a fit say of each kind of noise, as [curve, kind]."""
+
+    likelihood: Array  # up to a factor for each curve
+    sigma: Array
+
+    def best(self, batch: Batch, shares: Array) -> tuple[Array, Array]:
+        """Each curve's likeliest NOISE, and the log of its prior over its posterior."""
+        joint = self.likelihood * shares
+        chosen = np.arange(len(joint)), joint.argmax(axis=1)
+        noise = batch.noise_of(chosen[1], self.sigma[chosen])
+        return noise, np.log(joint.sum(axis=1) / self.likelihood[chosen])
+
+
+class Test(NamedTuple):
+    """For each curve."""
+
+    statistic: Array  # the log Bayes factor of several pieces against one
+    noise: Array  # NOISE, given several pieces
+    smooth_noise: Array  # NOISE, given one
+    judged: Judged  # whatever the number of pieces
+    shapes: Array  # [curve, lane]: the likelihood of each first shape, given one piece
+
+    def long_run(self, shares: Array) -> Array:
+        """The posterior's geometric mean of the noise's long-run ratio."""
+        return np.exp((self.judged.likelihood * shares) @ np.log(wander.LONG_RUN))
+
+    def p_values(self, batch: Batch, shares: Array) -> Array:
+        sizes = batch.min_window, batch.lengths / batch.min_window, self.long_run(shares)
+        return p_values(self.statistic, batch.model.name, *sizes)
+
+
+def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> Judged:
+    misses = batch.fitted(learners, counts, starts)[1]
+    logs, variances = wander.judge_residuals(misses, batch.series.offsets, counts)
+    return Judged(softmax(logs, axis=1), np.sqrt(variances) * np.abs(learners["scale"])[:, None])
+
+
+def _likeliest(found: Posterior) -> tuple[Array, Array]:
+    """Each curve's likeliest number of pieces, and the rows of `starts` of its later ones.
+
+    A curve that has more than the filter counted, or no room for two, gets 1.
+    """
+    counts = found.counts[:, 1:].argmax(axis=1) + 2
+    counts[(counts == found.counts.shape[1]) | ~found.counts.any(axis=1)] = 1
+    return counts, found.starts[np.arange(found.starts.shape[1]) < counts[:, None] - 1]
+
+
+def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) -> Test:
+    """Weigh several pieces against one, each under the noise that suits it best.
+
+    `shares` and `first` are each curve's, as in `Learned`. The search for the noise under several
+    pieces starts at `kinds`, or else at that under one, and takes turns with the filter. Evidence
+    under one noise becomes evidence under all by Chib's identity, Z = Z(kind) prior / posterior.
+    """
+    size = len(batch)
+    plain = batch.learners(batch.noise_of(np.zeros(size, int)), priors.DEFAULT)
+    smooth = _judge(batch, plain, np.ones(size, int), np.empty(0, int))
+    rival, rival_odds = smooth.best(batch, shares)
+    if kinds is None:
+        noise = rival.copy()
+    else:  # pieces would inflate the residuals of one, and second differences are imprecise
+        rough = batch.noise_of(kinds)["sigma"] * (1 + 2 / np.sqrt(batch.lengths))
+        noise = batch.noise_of(kinds, np.minimum(smooth.sigma[np.arange(size), kinds], rough))
+    one, several = np.full((2, size), -np.inf)
+    split, chosen, curves = Judged(*map(np.copy, smooth)), noise.copy(), np.arange(size)
+    shapes = np.empty_like(first)
+    most = int(min(batch.lengths.max() // batch.min_window + 1, _MOST_JUDGED))
+    for _ in range(_TURNS):
+        part = batch if len(curves) == size else batch[curves]
+        prior, rows, kind = shares[curves], np.arange(len(curves)), noise["kind"]
+        learners = part.learners(noise, priors.DEFAULT, first[curves], rival[curves])
+        learners["hazard"], learners["brief"] = 1 / (part.lengths - batch.min_window), _BRIEF
+        found = part.filtered(learners, most)
+        shapes[curves] = found.shapes / first[curves]
+        counts, starts = _likeliest(found)
+        judged = _judge(part, learners, counts, starts[:, 0])
+        likeliest, odds = judged.best(part, prior)
+
+        # Away from the mode the posterior is too uncertain to divide by, so the mode's is taken.
+        logs, own = found.evidence, np.log(prior[rows, kind])
+        smooth_logs = np.maximum(logs[:, FIRST] + own, logs[:, RIVAL] + rival_odds[curves])
+        split_logs = logs[:, LATER] + own + odds - np.log(prior[rows, likeliest["kind"]])
+        better = split_logs > several[curves]
+        one[curves], several[curves[better]] = (
+            np.maximum(one[curves], smooth_logs),
+            split_logs[better],
+        )
+        chosen[curves[better]] = part.noise_of(kind, judged.sigma[rows, kind])[better]
+        for whole, new in zip(split, judged, strict=True):
+            whole[curves[better]] = new[better]
+
+        unsure = (several - one)[curves] < _DECISIVE
+        moved = np.abs(np.log(likeliest["sigma"] / noise["sigma"])) * np.sqrt(part.lengths) > _MOVED
+        again = (likeliest["kind"] != kind) | (unsure & moved)
+        curves, noise = curves[again], likeliest[again]
+        if not len(curves):
+            break
+    chance = expit(several - one)[:, None]
+    whole, parts = (j.likelihood / (j.likelihood * shares).sum(1)[:, None] for j in (smooth, split))
+    either = (
+        (1 - chance) * whole + chance * parts,
+        smooth.sigma ** (1 - chance) * split.sigma**chance,
+    )
+    return Test(several - one, chosen, rival, Judged(*either), shapes)
 
 
 class Verdict(NamedTuple):
-    """For each curve."""
+    """For each curve of a batch, except where it says otherwise."""
 
-    counts: Array
-    p_values: Array  # of one piece against more
-    inflation: Array  # how many of its scores tell as much as an independent one
-
-
-def calibrated(
-    candidates: Candidates, raw: Ragged | None, noise: list[LearnedNoise], alpha: float
-) -> Verdict:
-    """Each curve's fewest pieces that a test at level `alpha` does not reject.
-
-    Normalizing bends a smooth curve, so where the fits are to normalized scores, the pieces must
-    also show in the `raw` ones. `noise` is for the fitted scale, then for that one.
-    """
-    evidence = weigh(candidates)
-    tests = piece_tests(candidates, evidence, noise[0])
-    plausible = first_accepted(tests, max(alpha, _RETEST_LEVEL))
-    if raw is not None and len(split := np.flatnonzero(plausible > 1)):
-        again = candidates.take(split, plausible[split]).on(raw[split])
-        second = piece_tests(again, weigh(again), noise[1].take(split))
-        tests[split, : again.width] = np.maximum(tests[split, : again.width], second)
-    counts = first_accepted(tests, alpha)
-    return Verdict(counts, tests[:, 0], inflation(evidence, noise[0], counts))
+    p_values: Array
+    noise: Array  # NOISE
+    units: Array  # of its priors, on the fitted scale
+    pieces: Array  # PIECE records
+    bounds: Array  # [piece, 2]: the 95% interval of each `start`
+    chances: Array  # [score]: that a piece starts there; 0 in a curve that is not split
+    crowded: Array  # it has more pieces than are allowed, and is given one here
 
 
-def noise_likelihoods(candidates: Candidates) -> Array:
-    """[curve, noise model], whatever the curve's number of pieces; the largest in a row is 1."""
-    options = candidates.model.name, candidates.min_window
-    cost = _LEARNING_CAUTION * critical_value(_LEARNING_LEVEL, *options, _room(candidates)[:, 0])
-    penalties = np.outer(cost / 2, np.arange(candidates.width))
-    logs = logsumexp(weigh(candidates).log_likelihood - penalties[..., None], axis=1)
-    return np.exp(logs - logs.max(axis=1, keepdims=True))
+def splittable(batch: Batch, max_pieces: int) -> Array:
+    """A mask of the curves that have room for two pieces."""
+    return (batch.lengths >= 2 * batch.min_window) & (max_pieces > 1)
 
 
-def piece_tests(candidates: Candidates, evidence: Evidence, noise: LearnedNoise) -> Array:
-    """[curve, m - 1]: the p-value of m pieces against more; 1 where no fit has more."""
-    margin = 1 + _UNCERTAINTY / np.sqrt(noise.curves.clip(min=1))
-    found = statistics(evidence, noise.shares) / margin[:, None]
-    tests = p_values(found, candidates.model.name, candidates.min_window, _room(candidates))
-    faint = 1 - evidence.freedom[:, 1:] / MOST_FREEDOM
-    leniency = 1 + _FURTHER_LENIENCY * faint / np.exp(noise.shares @ LOG_INFLATION)[:, None]
-    np.divide(tests[:, 1:], leniency, out=tests[:, 1:], where=tests[:, 1:] < 1)
-    return tests
+def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array, Array]:
+    """Each curve's p-value, and its NOISE given one piece and given several."""
+    chances, long = np.ones(len(batch)), splittable(batch, max_pieces)
+    smooth, split = (batch.noise_of(learned.seen.argmax(axis=1)) for _ in range(2))
+    if long.any():
+        part, known = batch if long.all() else batch[long], learned.take(long)
+        found = test(part, known.shares, known.first, known.seen.argmax(axis=1))
+        chances[long] = found.p_values(part, known.shares)
+        smooth[long], split[long] = found.smooth_noise, found.noise
+    return chances, smooth, split
 
 
-def first_accepted(tests: Array, alpha: float) -> Array:
-    """Each curve's fewest pieces that `piece_tests` do not reject."""
-    return np.argmax(tests > alpha, axis=1) + 1
-
-
-def inflation(evidence: Evidence, noise: LearnedNoise, counts: Array) -> Array:
-    """For each curve fitted with `counts` pieces: how many scores equal an independent one."""
-    chosen = np.arange(len(counts)), counts - 1
-    logs = evidence.log_likelihood[chosen] + np.log(noise.shares)
-    own = np.exp(logs - logsumexp(logs, axis=1)[:, None])
-    others = (noise.curves[:, None] - 1).clip(min=0)
-    trust = others / (others + _OWN_NOISE_CURVES)
-    correlated = np.exp(((trust * noise.shares + (1 - trust) * own) * LOG_INFLATION).sum(axis=1))
-    return correlated * evidence.discount[chosen].clip(max=_MOST_DISCOUNT)
-
-
-def _room(candidates: Candidates) -> Array:
-    """[curve, m - 1]: the places where the fit with m pieces could take another; at least 1."""
-    lengths = candidates.pieces["stop"] - candidates.pieces["start"]
-    return candidates.totals((lengths - 2 * candidates.min_window + 1).clip(min=0)).clip(min=1)
+def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Verdict:
+    """One piece for each curve or, where its p-value is at most `alpha`, the likeliest several."""
+    p_value, smooth_noise, noise = weigh(batch, learned, max_pieces)
+    split, counts = p_value <= alpha, np.ones(len(batch), int)
+    noise[~split] = smooth_noise[~split]
+    learners = batch.learners(noise, learned.numbers, learned.first)
+    starts, chances = np.empty((0, 3), np.int32), np.zeros(len(batch.series.values))
+    if split.any():
+        part = batch[split]
+        most = min(max_pieces, int(part.lengths.max()) // batch.min_window)
+        found = part.filtered(learners[split], most, chances=True, slots=SLOTS)
+        counts[split], starts = _likeliest(found)
+        chances[split.repeat(batch.series.lengths)] = found.chances
+    pieces = batch.fitted(learners, counts, starts[:, 0])[0]
+    errors = (batch.series.values - predictions(pieces, batch.series)) ** 2
+    pieces["sse"] = sums(errors, offsets_of(pieces["stop"] - pieces["start"]))
+    bounds = np.zeros((len(pieces), 2), np.int32)
+    bounds[pieces["piece"] > 1] = starts[:, 1:]
+    return Verdict(
+        p_value,
+        noise,
+        learners["unit"] * noise["sigma"],
+        pieces,
+        bounds,
+        chances,
+        split & (counts == 1),
+    )

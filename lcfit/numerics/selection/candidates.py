@@ -33,9 +33,9 @@ class Candidates:
         """Columns in a matrix with one for each number of pieces."""
         return int(self.most.max(initial=1))
 
-    def take(self, curves: Array, most: Array | None = None) -> "Candidates":
-        """A copy with these curves alone and, if `most` is given, no fits with more pieces."""
-        most = self.most[curves] if most is None else most
+    def take(self, curves: Array) -> "Candidates":
+        """A copy with these curves alone."""
+        most = self.most[curves]
         pieces = self.pieces[ranges(self.rows[curves], record_count(most))]
         pieces["curve"] = np.repeat(np.arange(len(curves)), record_count(most))
         return Candidates(self.series[curves], pieces, most, self.model, self.min_window)
@@ -48,11 +48,6 @@ class Candidates:
         """The sum of a value for each piece over each fit, as [curve, pieces - 1]; 0 for no fit."""
         cell = self.pieces["curve"].astype(np.int64) * self.width + self.pieces["n_pieces"] - 1
         return np.bincount(cell, values, len(self.most) * self.width).reshape(-1, self.width)
-
-    def on(self, series: Ragged) -> "Candidates":
-        """The same transition points, with each piece fitted to other values of the same curves."""
-        pieces = refitted(self.pieces, series, self.model)
-        return Candidates(series, pieces, self.most, self.model, self.min_window)
 
 
 def refitted(pieces: Array, series: Ragged, model: Model) -> Array:

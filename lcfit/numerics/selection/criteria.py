@@ -1,5 +1,7 @@
 """Donner & Hardy's criteria for the number of pieces: AIC, AICc, BIC and spAICc."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import log_softmax
 
@@ -17,6 +19,33 @@ WEIGHTED = ("aic", "aicc", "bic")
 
 _WORST_POINTS = 5
 _ROUNDING = 1e-13  # second differences under this share of a curve's values are rounding errors
+
+
+class Papers(NamedTuple):
+    """What the four criteria make of some curves."""
+
+    counts: dict[str, Array]  # [curve], by criterion
+    log_weights: dict[str, Array]  # [fit], in order of curve and number of pieces; by criterion
+    strict: Array  # those of AICc's PIECE records that spAICc keeps
+
+    def pieces(self, criterion: str, candidates: Candidates) -> Array:
+        """A criterion's PIECE records. spAICc's are the only ones that a count does not settle."""
+        if criterion == "spaicc":
+            return merged(candidates.series, self.strict, candidates.model)
+        counts = np.zeros_like(candidates.most)
+        counts[candidates.most > 0] = self.counts[criterion]
+        return candidates.chosen(counts)
+
+
+def papers_criteria(candidates: Candidates, variance: Array) -> Papers:
+    """Every curve must have a fit. `variance` is each one's σ²."""
+    weights = log_weights(candidates, variance)
+    counts = {name: logs.argmax(axis=1) + 1 for name, logs in weights.items()}
+    liberal = candidates.chosen(counts["aicc"])
+    strict = liberal[strict_pairwise(candidates.series, liberal, candidates.model, variance)]
+    counts["spaicc"] = np.bincount(strict["curve"], minlength=len(candidates.series))
+    exists = np.arange(candidates.width) < candidates.most[:, None]
+    return Papers(counts, {name: logs[exists] for name, logs in weights.items()}, strict)
 
 
 def log_weights(candidates: Candidates, variance: Array) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""95% intervals for transition points, from the profile likelihood."""
+"""95% intervals for the transitions of least-squares fits, from the profile likelihood."""
 
 import math
 

@@ -1,7 +1,7 @@
 """What the statistic of `calibrated` comes to on smooth curves, from a table of simulations.
 
-`python -m benchmarks.make_null_table` writes the table. It has quantiles for each model, window
-and room: the number of places where a transition could go.
+`python -m benchmarks.make_null_table` writes the table. It has quantiles for each model, window,
+length in windows, and long-run ratio of the noise.
 """
 
 import json
@@ -15,40 +15,38 @@ from lcfit.numerics.ragged import Array
 
 TABLE_PATH = Path(__file__).with_name("null_table.json")
 
-# Past the table, each place is taken as one more independent chance on a χ² tail. That is an upper
-# bound, as neighbouring places give nearly the same fit.
-_GROWTH_PER_LOG_ROOM = 2.0
-_TAIL_FROM = -4  # the tail is extended along the line from this quantile through the last
+AXES = ("windows", "lengths", "long_runs")
+
 _SMALLEST_P = 1e-300
 
 
-def p_values(statistics: Array, model: str, min_window: int, room: Array) -> Array:
-    """The chance that a smooth curve with independent noise gives at least each statistic."""
-    levels = np.log(_table()["levels"])
-    known = _quantiles(model, min_window, room)
-    passed = (statistics[..., None] > known).sum(axis=-1)
-    upper = passed.clip(1, len(levels) - 1)
-    lower = np.where(passed == len(levels), _TAIL_FROM, upper - 1)
-    low, high = (np.take_along_axis(known, at[..., None], -1)[..., 0] for at in (lower, upper))
-    logs = levels[lower] + (levels[upper] - levels[lower]) * (statistics - low) / (high - low)
+def p_values(
+    statistics: Array, model: str, min_window: int, windows: Array, long_runs: Array
+) -> Array:
+    """The chance that a smooth curve gives at least each log Bayes factor.
+
+    Past the table it falls as the factor's inverse: a factor's mean is 1 where the null holds, so
+    its tail can be no heavier.
+    """
+    table = _table()
+    at = np.array([min_window]), windows, long_runs
+    window, length, noise = (_weights(own, table[axis]) for own, axis in zip(at, AXES, strict=True))
+    known = np.einsum("cl,cn,lnq->cq", length, noise, np.tensordot(window[0], table[model], 1))
+    levels, rows = np.log(table["levels"]), np.arange(len(statistics))
+    upper = (statistics[:, None] > known).sum(axis=1).clip(1, len(levels) - 1)
+    low, high = known[rows, upper - 1], known[rows, upper]
+    share = np.minimum((statistics - low) / (high - low), 1)
+    logs = levels[upper - 1] + share * (levels[upper] - levels[upper - 1])
+    logs -= np.maximum(statistics - known[:, -1], 0)
     return np.exp(np.minimum(logs, 0)).clip(min=_SMALLEST_P)
 
 
-def critical_value(level: float, model: str, min_window: int, room: Array) -> Array:
-    """The statistic whose p-value is `level`, which must be one of the table's."""
-    return _quantiles(model, min_window, room)[..., _table()["levels"].index(level)]
-
-
-def _quantiles(model: str, min_window: int, room: Array) -> Array:
-    """For each room, along a new last axis: the statistic at each of the table's levels."""
-    table = _table()
-    windows, rooms, place = np.log(table["windows"]), np.log(table["rooms"]), np.log(room)
-    weights = [np.interp(np.log(min_window), windows, unit) for unit in np.eye(len(windows))]
-    by_room = np.tensordot(weights, table["quantiles"][model], 1)
-    inside = np.stack([np.interp(place, rooms, level) for level in by_room.T], axis=-1)
-    return inside + _GROWTH_PER_LOG_ROOM * np.maximum(place - rooms[-1], 0)[..., None]
+def _weights(values: Array, grid: Array) -> Array:
+    """[value, grid point]: linear interpolation in the logarithm, level beyond the ends."""
+    return np.column_stack([np.interp(np.log(values), np.log(grid), e) for e in np.eye(len(grid))])
 
 
 @cache
 def _table() -> dict[str, Any]:
-    return json.loads(TABLE_PATH.read_text(encoding="utf-8"))
+    stored = json.loads(TABLE_PATH.read_text(encoding="utf-8"))
+    return {name: np.array(values) for name, values in stored.items()}

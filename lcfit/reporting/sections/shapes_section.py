@@ -113,7 +113,7 @@ def _draw_means(view: View) -> Figure:
     figure, grid = style.panels(max(len(tasks), 1), height=2.8)
     for axes, task in zip(grid, tasks, strict=False):
         rising = True
-        scale, drawn = view.inputs.study.for_drawing(task)
+        drawn = view.inputs.study.kept.maps[task].inverse
         for name, colour, where in list(view.lines(True)) or [("", style.PALETTE[0], {})]:
             mean = view.columns("mean_curves", task=task, **where)
             if not len(mean["t"]):
@@ -135,7 +135,7 @@ def _draw_means(view: View) -> Figure:
         axes.set(
             title=view.title(task),
             xlabel="Trial" if view.settings.fit.time == "trial" else "Scores completed",
-            ylabel=f"Mean {scale} score",
+            ylabel="Average score",
         )
     return figure
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from lcfit.config import SettingsLike
+from lcfit.numerics.models import evaluate
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.stats.leads import centred_excess, lead, trials_to_surpass
 from lcfit.parallel import Workers, WorkersLike, as_workers
@@ -15,6 +16,7 @@ from lcfit.reading import ScoresLike
 from lcfit.stages.transitions import controls
 from lcfit.stages.transitions.breaks import breaks
 from lcfit.study.fitted import Study
+from lcfit.study.pieces import trial_bounds
 from lcfit.study.scores import open_scores, skipped
 from lcfit.study.summaries import Measure, Row, Summaries, Unavailable, gap_between
 from lcfit.tables.provenance import Provenance
@@ -184,9 +186,16 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
     when = study.timestamps()
     first, trial = observed.firsts[later], study.table.column("first_trial")
 
+    before, after = (lengths[own].clip(max=_SPAN_RADIUS) for own in (later - 1, later))
+
     def days(start: Array, end: Array) -> pa.Array:
         return pa.array((when[end] - when[start]) / _DAY, from_pandas=True)
 
+    ends = study.table.to_arrow(["start_low", "start_high"]).take(later).columns
+    bounds = np.column_stack([end.to_numpy() for end in ends]) - 1
+    opening = evaluate(pieces[later], 1.0)
+    extended = opening - observed.changes["jump"] * study.signs[observed.owner]
+    new, old = (study.kept.in_own_units(observed.owner, level) for level in (opening, extended))
     changes = {name: pa.array(v, from_pandas=True) for name, v in observed.changes.items()}
     columns = {
         "piece": pieces["piece"][later],
@@ -196,10 +205,12 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
         **changes,
         "trials_to_surpass": changes["trials_to_surpass"].cast(pa.int64()),
         "gap_days": days(first - 1, first),
-        "span_days": days(first - _SPAN_RADIUS, first + _SPAN_RADIUS - 1),
+        "span_days": days(first - before, first + after - 1),
         "trials_before": study.durations[later - 1],
         "trials_after": study.durations[later],
         "noise_sigma": study.per_curve("noise_sigma")[observed.owner],
+        **trial_bounds(pieces[later], bounds, study.kept.column("trial"), study.curves.offsets),
+        "jump_raw": np.abs(new - old) * np.sign(observed.changes["jump"]),
     }
     durations = {
         "n_pieces": pieces["n_pieces"],
@@ -233,7 +244,11 @@ def _profile(observed: _Arm, arms: _Controls, spans: Array) -> Iterator[Row]:
     """Fig. 2a: the mean curve about a transition, overall and by quartile of `spans`."""
     study = observed.study
     study.later()
-    radius = min(study.settings.fit.min_window, _PROFILE_RADIUS)
+    every = [observed, *([arms.shuffled, arms.smooth] if arms.size else [])]
+    split = np.concatenate([arm.pieces[arm.pieces["n_pieces"] > 1] for arm in every])
+    # Outliers count towards a window, so a piece may have fewer scores than one.
+    shortest = int((split["stop"] - split["start"]).min())
+    radius = min(study.settings.fit.min_window, _PROFILE_RADIUS, shortest)
     subsets = {None: np.ones(len(spans), bool)} | _quartiles(spans)
     real = observed.excess(list(subsets.values()), radius)
     if not any(counts[0] for _, counts in real.values()):

@@ -1,7 +1,6 @@
 """Simulated curves that go through the study's own fit and selection."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from lcfit.numerics.stats.variance import steps
 from lcfit.parallel import Workers
 from lcfit.study.core import Practice, analyse, given_sigmas
 from lcfit.study.fitted import Study
-from lcfit.study.scales import Scale
 
 NOISE_BLOCK = 10
 """Residuals are drawn in runs of this many, which keeps their short-range correlation."""
@@ -104,11 +102,9 @@ def refit(study: Study, sample: Sample, series: Ragged, workers: Workers) -> Arr
     """
     names, task = list(study.curves.tasks), study.strata.task[sample.curve]
     firsts = np.flatnonzero(np.diff(task, prepend=-1) | np.diff(sample.repeat, prepend=-1))
-    sigmas, raw = given_sigmas(study.settings.select, names), None
-    if study.kept.fitted_as("rank"):
-        parts = np.split(series.values, series.offsets[firsts[1:]])
-        maps = (study.kept.maps[names[at]] for at in task[firsts])
-        raw = replace(series, values=np.concatenate(list(map(Scale.inverse, maps, parts))))
+    sigmas, removed = given_sigmas(study.settings.select, names), study.kept.removed
+    if removed is not None:
+        removed = removed[sample.curve].up_to(series.lengths)
     sizes = np.diff(firsts, append=len(series))
-    practice = Practice(series, sizes, None if sigmas is None else sigmas[task[firsts]], raw)
+    practice = Practice(series, sizes, None if sigmas is None else sigmas[task[firsts]], removed)
     return analyse(practice, study.settings, workers, intervals=False).choice.pieces

@@ -2,6 +2,7 @@
 
 A prediction of score t + 1 is what `fit` and `select` make of the study cut off after each curve's
 first t raw scores. Ranks and outlier marks depend on later scores, so neither is used.
+`calibrated` predicts by its posterior mean, and learns afresh each time that t has doubled.
 """
 
 from dataclasses import replace
@@ -15,6 +16,7 @@ from lcfit.numerics.models import MODELS, PIECE, evaluate
 from lcfit.numerics.ragged import batches, ranges
 from lcfit.numerics.search.optimum import most_pieces
 from lcfit.numerics.search.prefixes import last_pieces, prefix_fits
+from lcfit.numerics.selection.criteria import papers_criteria
 from lcfit.parallel import Workers
 from lcfit.study.core import analyse
 from lcfit.study.scores import Kept
@@ -50,17 +52,22 @@ def forecasts(scores: Table, settings: Settings, workers: Workers) -> pa.Table:
         so_far = np.minimum(lengths, seen)
         firsts, most = series.offsets[:-1], most_pieces(so_far, model, fit.min_window, width)
         opening = replace(practice, series=series.opening(so_far))
-        fits = prefix_fits(lasts, firsts, so_far, most)
-        selection = analyse(opening, study.settings, Workers(1), fits, intervals=False)
-        chosen = [
-            selection.candidates.chosen(np.ones_like(most)),
-            *map(selection.pieces_by, PAPERS_FIRST),
-        ]
-        rows = firsts[lengths > seen]
+        selection = analyse(
+            opening, study.settings, Workers(1), prefix_fits(lasts, firsts, so_far, most)
+        )
+        candidates, unseen = selection.candidates, lengths > seen
+        papers = papers_criteria(candidates, selection.sigmas[practice.task] ** 2)
+        chosen = [candidates.chosen(np.ones_like(most))]
+        chosen += [papers.pieces(name, candidates) for name in PAPERS_FIRST[:-1]]
+        rows = firsts[unseen]
         for column, pieces in enumerate(chosen):
-            last = pieces[pieces["piece"] == pieces["n_pieces"]][lengths > seen]
+            last = pieces[pieces["piece"] == pieces["n_pieces"]][unseen]
             time = clock[rows + seen] - clock[rows + last["start"]] + 1
             predicted[rows + seen, column] = evaluate(last, time)
+        if seen % fit.min_window == 0 and (seen // fit.min_window).bit_count() == 1:
+            ahead = series.opening(np.minimum(lengths, 2 * seen))
+            means, at = selection.expected(ahead), ranges(0, ahead.lengths)
+            predicted[ranges(firsts, ahead.lengths)[at >= seen], -1] = means[at >= seen]
 
     steps = [(seen,) for seen in range(fit.min_window, lengths.max(initial=0))]
     list(workers.local().map(predict, steps, "predict"))

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from lcfit.numerics.selection.evidence import statistics, weigh
+from lcfit.numerics.selection.noise_models import AUTOCORRELATION, FORGETTING, MEMORY, learn_shares
 from scipy.signal import lfilter
 
 from lcfit.numerics.models import MODELS
@@ -9,9 +11,7 @@ from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Ragged
 from lcfit.numerics.search.optimum import most_pieces, search
 from lcfit.numerics.selection.candidates import Candidates
-from lcfit.numerics.selection.evidence import statistics, weigh
 from lcfit.numerics.selection.intervals import start_intervals
-from lcfit.numerics.selection.noise_models import AUTOCORRELATION, FORGETTING, MEMORY, learn_shares
 from lcfit.numerics.selection.null import critical_value, p_values
 from lcfit.numerics.simulation import draw_pieces
 from tests import naive

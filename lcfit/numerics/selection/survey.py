@@ -1,0 +1,180 @@
+"""A first look at each curve, which no wild score can sway: its noise and its range."""
+
+import math
+
+import numpy as np
+
+from lcfit.numerics.jit import helper, kernel
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
+from lcfit.numerics.search.windows import kernel_arrays
+
+SURVEY = np.dtype([(name, np.float64) for name in ("opening", "sigma", "spread")])
+"""The level at the start; the noise, as if it were independent; and the standard deviation of
+the level."""
+
+RESOLUTION = 0.01
+"""Noise counts as at least this share of a curve's spread, which keeps float32 precise enough."""
+
+_TRIM = 3.5  # a second difference beyond this many standard deviations holds a wild score or a jump
+_TRIMMED_VARIANCE = 0.9939  # of a standard normal, within that
+_LONE = 8.0  # a score this many σ from anything that its neighbours allow is wild beyond doubt
+# Of a stretch of second differences, 0.32 ± 0.09 pass their standard deviation.
+_STRETCH, _DOUBTFUL_SHARE, _CLEAR_SHARE = 40, 0.45, 0.6
+_LONGEST_SPIKE, _NEAR = 2, 4
+_STEEPEST = 3.0  # a piece's first step may be this many times its second
+
+
+def surveyed(series: Ragged) -> tuple[Array, Array]:
+    """A SURVEY record for each curve, and each score's excess of variance; see `_survey`."""
+    found, excess = np.zeros(len(series), SURVEY), np.ones(len(series.values))
+    _survey(kernel_arrays(series)[0], series.offsets, found, excess)
+    return found, excess
+
+
+@kernel
+def _survey(values: Array, offsets: Array, found: Array, excess: Array) -> None:
+    """Fill a SURVEY record for each curve. Raise each score's `excess` from 1, to the factor by
+    which the variance about it is clearly above the curve's; for a spike, to infinity.
+
+    A filter cannot tell a spike at the opening of a piece from its level: that takes the scores
+    after it. So the plainest ones are found here, and treated as missing.
+    """
+    for curve in range(len(found)):
+        scores = values[offsets[curve] : offsets[curve + 1]]
+        count = len(scores)
+        if count < 3:
+            found[curve].opening, found[curve].sigma = scores[0] if count else 0.0, 1.0
+            continue
+        levels = np.empty(count)
+        for at in range(count):
+            middle = min(max(at, 1), count - 2)
+            levels[at] = _median(scores[middle - 1], scores[middle], scores[middle + 1])
+        mean = squares = 0.0
+        for at in range(count):
+            mean += (levels[at] - levels[0]) / count
+        for at in range(count):
+            squares += (levels[at] - levels[0] - mean) ** 2 / count
+        sigma = max(_noise(scores, levels), RESOLUTION * math.sqrt(squares))
+        sigma = sigma if sigma > 0 else 1.0  # a constant curve has no scale
+        found[curve].opening, found[curve].sigma = levels[0], sigma
+        found[curve].spread = math.sqrt(squares)
+        own = excess[offsets[curve] : offsets[curve + 1]]
+        _find_noisy_stretches(scores, sigma, own)
+        while _drop_spikes(scores, sigma, own):
+            pass
+
+
+def trends(series: Ragged) -> Array:
+    """For each curve, from -1 to 1: how steadily its last third lies above its first."""
+    found = np.zeros(len(series))
+    for batch in batches(series.lengths, 1 << 20):
+        part = series[batch]
+        third = part.lengths // 3
+        early = part.values[ranges(part.offsets[:-1], third)]
+        late = part.values[ranges(part.offsets[1:] - third, third)]
+        found[batch] = sums(np.sign(late - early), offsets_of(third)) / third.clip(min=1)
+    return found
+
+
+@helper
+def _median(first: float, second: float, third: float) -> float:
+    return max(min(first, second), min(max(first, second), third))
+
+
+@helper
+def _noise(scores: Array, levels: Array) -> float:
+    """σ from trimmed second differences, and no less than the error of rounding."""
+    squares, step, variance = np.empty(len(scores) - 2), np.inf, 0.0
+    for at in range(len(squares)):
+        squares[at] = (scores[at] - 2 * scores[at + 1] + scores[at + 2]) ** 2 / 6
+        variance += (levels[at] - 2 * levels[at + 1] + levels[at + 2]) ** 2 / len(squares)
+    for at in range(1, len(scores)):
+        change = abs(scores[at] - scores[at - 1])
+        step = min(step, change) if change > 0 else step
+    least = step**2 / 12 if step < np.inf else 0.0
+    for _ in range(8):
+        limit, total, count = _TRIM**2 * max(variance, least), 0.0, 0
+        for square in squares:
+            total += square if square <= limit else 0.0
+            count += int(square <= limit)
+        variance = total / count / _TRIMMED_VARIANCE if count else 4 * limit
+    return math.sqrt(max(variance, least))
+
+
+@helper
+def _find_noisy_stretches(scores: Array, sigma: float, excess: Array) -> None:
+    """From the share of nearby second differences that pass their standard deviation.
+
+    No jump or spike can sway that share. With few-valued scores it overstates the variance, so
+    the mean square bounds it.
+    """
+    count: int = len(scores) - 2
+    if count < _STRETCH:
+        return
+    large, squares = np.zeros(count + 1), np.zeros(count + 1)
+    for at in range(count):
+        square = (scores[at] - 2 * scores[at + 1] + scores[at + 2]) ** 2 / (6 * sigma**2)
+        large[at + 1], squares[at + 1] = large[at] + (square > 1), squares[at] + min(square, 1e4)
+    for at in range(len(excess)):
+        first = min(max(at - 1 - _STRETCH // 2, 0), count - _STRETCH)
+        share = (large[first + _STRETCH] - large[first]) / _STRETCH
+        if share > _DOUBTFUL_SHARE:
+            variance: float = (
+                2 / math.pi / (1 - share + 1 / _STRETCH) ** 2
+            )  # the normal's, near its peak
+            variance = min(variance, (squares[first + _STRETCH] - squares[first]) / _STRETCH)
+            sure = min((share - _DOUBTFUL_SHARE) / (_CLEAR_SHARE - _DOUBTFUL_SHARE), 1.0)
+            excess[at] = 1 + sure * max(variance - 1, 0.0)
+
+
+@helper
+def _drop_spikes(scores: Array, sigma: float, excess: Array) -> bool:
+    """Mark the spikes among the scores that are left, and say whether there were any.
+
+    A spike makes its neighbours look odd too. So of those near each other, only the one goes that
+    leaves the rest least odd; of equals, the shorter, then the wilder.
+    """
+    places, count = np.empty(len(scores), np.int64), 0
+    for at in range(len(scores)):
+        places[count] = at
+        count += excess[at] < np.inf
+    costs, runs, found = np.full(count, np.inf), np.zeros(count, np.int64), False
+    near = np.empty(2 * _NEAR, np.int64)
+    for at in range(count):
+        margin = _LONE * sigma * math.sqrt(excess[places[at]])
+        odd = at == 0 or abs(scores[places[at]] - scores[places[at - 1]]) > margin
+        for run in range(1, min(_LONGEST_SPIKE, count - at, count - 2) + 1 if odd else 0):
+            apart, left, size = _apart(scores, places[:count], at, at + run), margin, 0
+            if apart <= margin:
+                continue
+            for other in range(max(at - _NEAR, 0), min(at + run + _NEAR, count)):
+                if not at <= other < at + run:
+                    near[size], size = places[other], size + 1
+            for other in range(2 * (at > _NEAR), size - 2 * (at + run + _NEAR < count)):
+                left = max(left, _apart(scores, near[:size], other, other + 1))
+            cost = left / margin + (run + margin / apart) / 100
+            if cost < costs[at]:
+                costs[at], runs[at], found = cost, run, True
+    for at in range(count if found else 0):
+        for other in range(max(at - 2, 0), min(at + 3, count)):
+            runs[at] *= costs[other] >= costs[at]
+        for member in range(at, at + runs[at]):
+            excess[places[member]] = np.inf
+    return found
+
+
+@helper
+def _apart(scores: Array, places: Array, start: int, stop: int) -> float:
+    """How far a run is from continuing the scores before, or opening a piece with those after."""
+    least = np.inf
+    for at in places[start:stop]:
+        for side in range(2):
+            near, far = (stop, stop + 1) if side else (start - 1, start - 2)
+            if 0 <= near < len(places):
+                anchor = scores[places[near]]
+                step = anchor - scores[places[far]] if 0 <= far < len(places) else 0.0
+                gap = min(abs(places[near] - at), 4)
+                reach = anchor + step * (_STEEPEST**gap if side else gap)
+                below, above = min(anchor, reach) - scores[at], scores[at] - max(anchor, reach)
+                least = min(least, max(below, above))
+    return least
