@@ -41,10 +41,12 @@ def test_a_short_curve_can_be_split(length, window):
 
 @pytest.mark.parametrize("levels", [[0, 1], [0, 1, 5]])
 def test_exact_steps_are_found(levels):
-    """A piece can also take a whole step after its first score, so two starts fit alike."""
+    """Whole numbers may have been rounded, so a step of 1 could also be a very quick rise."""
     later = lcfit.fit_curve(np.repeat(levels, 80)).pieces[1:]
-    intervals = [(piece.start_low, piece.start_high) for piece in later]
-    assert intervals == [(80, 81), (160, 161)][: len(levels) - 1]
+    assert [piece.start for piece in later] == [81, 161][: len(levels) - 1]
+    assert all(
+        piece.start - 2 <= piece.start_low <= piece.start_high == piece.start for piece in later
+    )
 
 
 def test_an_exact_smooth_curve_is_not_split():

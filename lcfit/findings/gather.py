@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from lcfit.findings import account, changes, comparisons, demographics, learners, pooled_curves
 from lcfit.findings.inputs import Inputs
+from lcfit.findings.pieces_or_drift import against_drift
 from lcfit.study.summaries import Summaries
 
 
@@ -32,6 +33,7 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "noise": lambda: learners.noise(study, curves),
         "mean_curves": lambda: comparisons.mean_curves(study),
         "piece_counts": lambda: comparisons.piece_counts(study),
+        "drift": lambda: against_drift(study, inputs.workers),
         "variance": lambda: comparisons.variance(comparison()),
         "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
         "model_tests": lambda: comparisons.model_tests(comparison(), inputs.workers),

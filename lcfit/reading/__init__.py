@@ -1,8 +1,8 @@
 """Users' files in, a table of scores out.
 
 sources: what was given, and its digest. formats (delimited, workbooks, json_lines, typed), header:
-a file as a `Sheet` of cells. layouts: which column is what. cells, measures, times, where: cells as
-values. records: all rows as arrays. ordering, doubts, assembly: curves in order of practice.
+a file as a `Sheet` of cells. layouts: which column is what. cells, score_values, times, where:
+cells as values. records: all rows as arrays. ordering, doubts, assembly: curves in order.
 """
 
 import pyarrow as pa

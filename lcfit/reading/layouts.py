@@ -16,7 +16,7 @@ from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
 from lcfit.reading.cells import SUMMARY, Column, is_numeric, mask, wildcards
 from lcfit.reading.header import named_columns
-from lcfit.reading.measures import in_seconds
+from lcfit.reading.score_values import in_seconds
 from lcfit.reading.sheet import Cells, Sheet
 
 Role = tuple[str, str]

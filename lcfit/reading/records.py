@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
-from lcfit.reading import cells, measures
+from lcfit.reading import cells, score_values
 from lcfit.reading.cells import Column, Labels
 from lcfit.reading.layouts import Rows, trials_across
 from lcfit.reading.times import timestamps
@@ -127,11 +127,11 @@ def _selected(rows: Rows, flags: Input) -> Array:
 
 def _scores(rows: Rows, selected: Array, flags: Input) -> tuple[Array, Array | None]:
     if flags.layout != "rows":
-        return measures.scores(rows.scores(), selected, flags), None
+        return score_values.scores(rows.scores(), selected, flags), None
     across = trials_across(rows.parts)
     widths = [len(part.scores) for part in rows.parts]
     needed = map(np.tile, np.split(selected, rows.offsets[1:-1]), widths)
-    values = measures.scores(rows.scores(), np.concatenate(list(needed)), flags)
+    values = score_values.scores(rows.scores(), np.concatenate(list(needed)), flags)
     blocks = np.split(values, offsets_of(np.diff(rows.offsets) * widths)[1:-1])
     matrix = np.full((rows.size, max(widths)), np.nan)
     for block, width, part in zip(

@@ -217,6 +217,7 @@ class Selection:
         noise = np.where(chances <= self.settings.select.alpha, noise, smooth)
         learners = self.batch.learners(noise, known.numbers, known.first)
         learners["hazard"] *= expit(known.numbers[:, LOGIT_CHANGING])
+        learners["hazard"] *= self.batch.surveyed[0]["spread"] > 0  # else it has no unit
         return replace(self.batch, series=longer).expected(learners)
 
     def pieces_by(self, criterion: Criterion) -> Array:

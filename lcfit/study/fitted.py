@@ -180,9 +180,9 @@ class Study:
         return to_unit(self.unit, self.per_curve("noise_sigma"))
 
     def one_piece(self, curve: Array, workers: Workers) -> Array:
-        """The best single piece for each of these fitted curves."""
+        """The least-squares single piece for each of these fitted curves."""
         single = np.zeros(len(curve), PIECE)
-        whole = self.n_pieces[curve] == 1
+        whole = (self.n_pieces[curve] == 1) & (self.settings.select.criterion != "calibrated")
         single[whole] = self.pieces[np.searchsorted(self.pieces["curve"], curve[whole])]
         if len(split := curve[~whole]):
             series, parts = self.series, batches(self.lengths[split], _BATCH_SCORES)

@@ -226,7 +226,7 @@ class Kept:
         curves = self.curves
         scales = self.scales if scale is None else dict.fromkeys(curves.tasks, scale)
         ranked = [name == "normalized" for name in scales.values()]
-        values = self.column("score" if all(ranked) else "raw")
+        values = self.column("score" if ranked and all(ranked) else "raw")
         scores = self.column("score") if any(ranked) and not all(ranked) else values
         times = (
             self.column("trial").astype(np.float64) if self.settings.fit.time == "trial" else None

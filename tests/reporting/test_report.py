@@ -201,7 +201,10 @@ def test_interleaved_numbered_tasks_are_worded_plainly(tmp_path):
 
 def test_few_valued_scores_are_drawn_in_their_own_units():
     errors = 1.0 * (np.random.default_rng(0).random((2, 60)) < np.linspace(0.6, 0.1, 60))
-    tables = analyse(as_scores(errors), {"fit.scale": "normalized", "input.better": "lower"})
+    tables = analyse(
+        as_scores(errors),
+        {"fit.scale": "normalized", "input.better": "lower", "select.criterion": "bic"},
+    )
     study = Study(tables["clean"], tables["pieces"], lcfit.Settings(fit={"scale": "normalized"}))
     for trace, own in zip(traces(study, np.arange(2)), errors, strict=True):
         assert trace.scale == "raw"

@@ -114,7 +114,8 @@ def test_every_curve_is_fitted_or_skipped():
 def test_rows_describe_the_kept_scores_on_each_tasks_scale(time):
     curves = learners(10, 130)
     curves[:, 40] -= 5
-    data = pa.concat_tables([study(curves, "many"), study(100 * curves[:2], "few")])
+    tasks = {"raw": 100 * curves[:2], "log": np.exp(curves), "normalized": np.exp(curves) - 3}
+    data = pa.concat_tables([study(own, task) for task, own in tasks.items()])
     cleaned = lcfit.clean(lcfit.normalize(data))
     kept = [row for row in cleaned.to_arrow().to_pylist() if row["kept"]]
     assert len(kept) < len(data)
@@ -124,7 +125,9 @@ def test_rows_describe_the_kept_scores_on_each_tasks_scale(time):
         assert (piece["first_trial"], piece["last_trial"]) == (own[0]["trial"], own[-1]["trial"])
         clock = np.array([row["position" if time == "count" else "trial"] for row in own])
         fitted = naive.curve(piece, clock - clock[0] + 1.0)
-        scores = [row["raw" if piece["task"] == "few" else "score"] for row in own]
+        assert piece["scale"] == piece["task"]
+        scores = [row["score" if piece["scale"] == "normalized" else "raw"] for row in own]
+        scores = np.log(scores) if piece["scale"] == "log" else scores
         assert piece["sse"] == pytest.approx(((scores - fitted) ** 2).sum(), rel=1e-6)
         assert [piece["start_level"], piece["end_level"]] == pytest.approx(fitted[[0, -1]])
 

@@ -90,7 +90,11 @@ def test_uneven_trials_set_the_clock():
     old, new = stepped(300, 151)
     scores = as_scores(noisy([new[::2]], 0.01), trial=np.arange(1, 301, 2))
     (row,) = rows(analyse(scores, {"fit.time": "trial"})["transitions"])
-    assert (row["position"], row["trial"], row["trials_before"]) == (76, 151, 149)
+    assert (row["position"], row["trial"], row["trials_before"]) == (76, 151, 75)  # steps of 2
+    assert row["gain_25"] == pytest.approx((new - old)[200], abs=0.03)
+    odd = scores.set_column(1, "trial", [np.r_[0, np.arange(3, 301, 2)]])
+    (row,) = rows(analyse(odd, {"fit.time": "trial"})["transitions"])
+    assert (row["position"], row["trial"], row["trials_before"]) == (76, 151, 150)
     assert row["gain_50"] == pytest.approx((new - old)[200], abs=0.03)
 
 

@@ -138,6 +138,18 @@ def own_forecasts(table):
     return {key: dict(enumerate(found, 12)) for key, found in grouped.items()}
 
 
+PAPERS = "aic", "aicc", "bic", "spaicc"
+
+
+def test_calibrated_follows_a_step_at_once():
+    scores = noisy([np.repeat([0.0, 3.0], [70, 30])], sigma=0.2)
+    found = rows(
+        validate(as_scores(scores), {"input.better": "higher"}).side("forecasts"), source="own"
+    )
+    levels = {row["trial"]: row["calibrated"] for row in found}
+    assert [levels[71], levels[75], levels[100]] == pytest.approx([0, 3, 3], abs=0.35)
+
+
 @pytest.mark.parametrize("time", ["count", "trial"])
 def test_a_prediction_is_what_fit_and_select_make_of_the_study_so_far(curves, time):
     settings = SMALL | {"fit.time": time, "input.better": "higher"}
@@ -146,7 +158,7 @@ def test_a_prediction_is_what_fit_and_select_make_of_the_study_so_far(curves, ti
     for seen in (12, 24, 39, 47, 59):
         so_far = own([curve[:seen] for curve in curves], uneven=True)
         fits = lcfit.fit(so_far, settings)
-        chosen = {name: lcfit.select(so_far, fits, {"select.criterion": name}) for name in CRITERIA}
+        chosen = {name: lcfit.select(so_far, fits, {"select.criterion": name}) for name in PAPERS}
         chosen["one_piece"] = pa.Table.from_pylist(rows(fits, n_pieces=1))
         for name, table in chosen.items():
             for key, pieces in by_curve(table).items():
@@ -157,7 +169,7 @@ def test_a_prediction_is_what_fit_and_select_make_of_the_study_so_far(curves, ti
                     unit = 50 if key[0] == "b" else 1
                     assert row[name] == pytest.approx(naive.curve(last, t), abs=2e-3 * unit)
                     differing[name] += row[name] != row["one_piece"]
-    assert all(differing[name] for name in CRITERIA)
+    assert all(differing[name] for name in PAPERS)
     assert differing["spaicc"] < differing["aicc"]
 
 

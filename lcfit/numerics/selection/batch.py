@@ -27,7 +27,7 @@ NOISE = np.dtype([("kind", np.int64), ("sigma", np.float64)])
 EVEN = np.full(LANES, 1 / LANES)
 
 # A fit may soak up noise, but hardly any of what second differences show.
-_LEAST_SIGMA = 0.8
+LEAST_SIGMA = 0.8
 
 
 @dataclass(frozen=True)
@@ -154,5 +154,5 @@ class Batch:
         noise = np.empty(len(self), NOISE)
         rough = self.surveyed[0]["sigma"] / np.sqrt(wander.ROUGHNESS[kinds])
         noise["kind"] = kinds
-        noise["sigma"] = rough if sigmas is None else np.maximum(sigmas, rough * _LEAST_SIGMA)
+        noise["sigma"] = rough if sigmas is None else np.maximum(sigmas, rough * LEAST_SIGMA)
         return noise

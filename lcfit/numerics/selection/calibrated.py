@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, offsets_of, sums
 from lcfit.numerics.selection import priors, wander
-from lcfit.numerics.selection.batch import Batch
+from lcfit.numerics.selection.batch import LEAST_SIGMA, Batch
 from lcfit.numerics.selection.filtering import (
     FIRST,
     LATER,
@@ -77,8 +77,11 @@ class Test(NamedTuple):
 
 
 def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> Judged:
+    learners = learners.copy()
+    learners["memory"] = 0  # the fit is not to presume what its residuals are to tell
     misses = batch.fitted(learners, counts, starts)[1]
-    logs, variances = wander.judge_residuals(misses, batch.series.offsets, counts)
+    least = (LEAST_SIGMA * batch.surveyed[0]["sigma"] / learners["scale"]) ** 2
+    logs, variances = wander.judge_residuals(misses, batch.series.offsets, counts, least)
     return Judged(softmax(logs, axis=1), np.sqrt(variances) * np.abs(learners["scale"])[:, None])
 
 
@@ -142,6 +145,8 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         curves, noise = curves[again], likeliest[again]
         if not len(curves):
             break
+    # Rounding alone makes a staircase of a smooth curve, so half a step leaves nothing to explain.
+    several[smooth.sigma[:, 0] <= batch.surveyed[0]["stair"] / 2] = -np.inf
     chance = expit(several - one)[:, None]
     whole, parts = (j.likelihood / (j.likelihood * shares).sum(1)[:, None] for j in (smooth, split))
     either = (

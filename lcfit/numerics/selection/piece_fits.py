@@ -130,8 +130,13 @@ def _fit(
             if error < least:
                 least, best[2], best[3] = error, point[2], point[3]
             continue
+        # The priors' own pull is no noise: counted as such, it would strengthen itself.
+        pulls = firm[0] * (level - beliefs[0, 0]), firm[1] * (rise - beliefs[1, 0])
+        pulled = gram[1, 1] * pulls[0] ** 2 - 2 * cross * pulls[0] * pulls[1]
+        pulled += gram[0, 0] * pulls[1] ** 2
+        noise = error - pulled / max(gram[0, 0] * gram[1, 1] - cross**2, 1e-12)
         spare = trusted - 2 - (priors[0, 1] > 0) - (priors[1, 1] > 0)
-        earlier, variance = variance, max(error / spare, 1e-18) if spare >= 2 else 1.0
+        earlier, variance = variance, max(noise / spare, 1e-18) if spare >= 2 else 1.0
         if radius < _SETTLED and abs(variance - earlier) < 0.01 * variance:
             break
 
@@ -155,7 +160,7 @@ def _fit(
         for row in range(2, 4):
             last[row] = system[row, 4] * radius / longest
             point[row] = min(max(point[row] + last[row], priors[row - 2, 2]), priors[row - 2, 3])
-        precision = 1 / max(variance, 1e-4)
+        precision = 1 / max(error / trusted, variance, 1e-4)
         for at in range(count):
             trust[at] = tameness(min(residuals[at] ** 2 * precision, 1e12))[1] * (steady[at] > 0)
             weights[at] = steady[at] * trust[at]

@@ -8,9 +8,9 @@ from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.numerics.search.windows import kernel_arrays
 
-SURVEY = np.dtype([(name, np.float64) for name in ("opening", "sigma", "spread")])
-"""The level at the start; the noise, as if it were independent; and the standard deviation of
-the level."""
+SURVEY = np.dtype([(name, np.float64) for name in ("opening", "sigma", "spread", "stair")])
+"""The level at the start; the noise, as if it were independent; the standard deviation of the
+level; and the step, if rounding has made a staircase of the scores."""
 
 RESOLUTION = 0.01
 """Noise counts as at least this share of a curve's spread, which keeps float32 precise enough."""
@@ -54,7 +54,8 @@ def _survey(values: Array, offsets: Array, found: Array, excess: Array) -> None:
             mean += (levels[at] - levels[0]) / count
         for at in range(count):
             squares += (levels[at] - levels[0] - mean) ** 2 / count
-        sigma = max(_noise(scores, levels), RESOLUTION * math.sqrt(squares))
+        step, found[curve].stair = _rounding(scores)
+        sigma = max(_noise(scores, levels, step), RESOLUTION * math.sqrt(squares))
         sigma = sigma if sigma > 0 else 1.0  # a constant curve has no scale
         found[curve].opening, found[curve].sigma = levels[0], sigma
         found[curve].spread = math.sqrt(squares)
@@ -82,16 +83,24 @@ def _median(first: float, second: float, third: float) -> float:
 
 
 @helper
-def _noise(scores: Array, levels: Array) -> float:
+def _rounding(scores: Array) -> tuple[float, float]:
+    """The least change between scores; and again, if they span several such and often repeat."""
+    step, ties, lowest, highest = np.inf, 0, scores[0], scores[0]
+    for at in range(1, len(scores)):
+        change = abs(scores[at] - scores[at - 1])
+        step, ties = min(step, change) if change > 0 else step, ties + (change == 0)
+        lowest, highest = min(lowest, scores[at]), max(highest, scores[at])
+    step = step if step < np.inf else 0.0
+    return step, step if highest - lowest > 1.5 * step and 4 * ties > len(scores) else 0.0
+
+
+@helper
+def _noise(scores: Array, levels: Array, step: float) -> float:
     """σ from trimmed second differences, and no less than the error of rounding."""
-    squares, step, variance = np.empty(len(scores) - 2), np.inf, 0.0
+    squares, least, variance = np.empty(len(scores) - 2), step**2 / 12, 0.0
     for at in range(len(squares)):
         squares[at] = (scores[at] - 2 * scores[at + 1] + scores[at + 2]) ** 2 / 6
         variance += (levels[at] - 2 * levels[at + 1] + levels[at + 2]) ** 2 / len(squares)
-    for at in range(1, len(scores)):
-        change = abs(scores[at] - scores[at - 1])
-        step = min(step, change) if change > 0 else step
-    least = step**2 / 12 if step < np.inf else 0.0
     for _ in range(8):
         limit, total, count = _TRIM**2 * max(variance, least), 0.0, 0
         for square in squares:

@@ -46,10 +46,13 @@ _OTHERS = LONG_RUN[1:] ** -0.5
 PRIOR = np.append(_INDEPENDENT_SHARE, (1 - _INDEPENDENT_SHARE) * _OTHERS / _OTHERS.sum())
 
 
-def judge_residuals(misses: Array, offsets: Array, n_pieces: Array) -> tuple[Array, Array]:
+def judge_residuals(
+    misses: Array, offsets: Array, n_pieces: Array, least: Array
+) -> tuple[Array, Array]:
     """[curve, kind]: the restricted log likelihood of the residuals, and their variance.
 
-    `misses` has each score's residual and weight, in two rows.
+    `misses` has each score's residual and weight, in two rows. Residuals with less variance than
+    `least`, as where scores are exact, count as if independent noise made up the rest.
     """
     squares, counts = np.zeros((len(n_pieces), len(MEMORY))), np.zeros(len(n_pieces))
     _whiten(misses, offsets, MEMORY, _FORGETTING, squares, counts)
@@ -58,7 +61,10 @@ def judge_residuals(misses: Array, offsets: Array, n_pieces: Array) -> tuple[Arr
     # Fitting hides the noise at the pace of a piece, and more of it where there is more.
     turn = np.exp(1j * np.pi * absorbed / 2 / np.diff(offsets)[:, None])
     slow = np.abs((1 - _FORGETTING * turn) / (1 - MEMORY * turn)) ** 2
-    innovations = np.maximum(squares / spare, 1e-12)
+    lacking = np.maximum(least[:, None] - squares[:, :1] / spare, 0)
+    innovations = squares / spare + lacking * (
+        1 + (MEMORY - _FORGETTING) ** 2 / (1 - _FORGETTING**2)
+    )
     logs = (absorbed * np.log(slow) - spare * np.log(innovations) + np.log(_INNOVATION)) / 2
     return logs, innovations / _INNOVATION
 

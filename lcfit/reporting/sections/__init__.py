@@ -12,6 +12,7 @@ from lcfit.reporting import lookup
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.averaging_section import averaging_section
 from lcfit.reporting.sections.data_section import data_section
+from lcfit.reporting.sections.drift_section import drift_section
 from lcfit.reporting.sections.durations_section import durations_section
 from lcfit.reporting.sections.methods_section import methods_section
 from lcfit.reporting.sections.people_section import demographics_section, groups_section
@@ -46,7 +47,7 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
         sections += [shapes_section(view, shown), pieces_section(view, shown)]
     else:
         absent.left_out("Individual curves", "no table of scores or pieces was given")
-    sections += [transitions_section(view), durations_section(view)]
+    sections += [drift_section(view), transitions_section(view), durations_section(view)]
     sections += [groups_section(view), demographics_section(view)]
     if "averages" in inputs.tables:
         sections.append(

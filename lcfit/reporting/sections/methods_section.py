@@ -131,10 +131,14 @@ def _selecting(view: View) -> list[str]:
     select = view.settings.select
     rule = f"the {CRITERION_NAMES[select.criterion]} criterion"
     if select.criterion == "calibrated":
-        rule += (
-            ", a sequential test under noise learned from the task's curves, "
-            f"at level {select.alpha:g}"
-        )
+        return [
+            f"A curve was split where {rule} rejected one smooth piece at level {select.alpha:g}. "
+            "That test sums the evidence over all transition points and shapes under a fixed "
+            "prior, allows for wandering levels and wild scores, and is calibrated by simulation.",
+            "The number of pieces, their starts with 95% intervals, and their parameters were then "
+            "taken from the posterior, under a prior learned from the task's curves where enough "
+            "of them were split.",
+        ]
     noise = "estimated from second differences" if select.noise_sigma == "auto" else "given"
     return [
         f"The number of pieces was chosen by {rule}.",

@@ -1,0 +1,49 @@
+"""Are the pieces more than slow drift?"""
+
+from lcfit.findings.pieces_or_drift import MOST_TASKS
+from lcfit.reporting.section import Section
+from lcfit.reporting.sections.view import View, interval
+from lcfit.reporting.wording import fixed, listed, number
+
+_VERDICTS = {
+    "pieces": "Pieces predict new learners better than slow drift does{}.",
+    "drift": "Slow drift predicts new learners better than pieces do{}, so read these transitions "
+    "as places where a gradual change shows, and not as sudden ones.",
+    "neither": "These data cannot tell pieces from slow drift{}: they predict new learners about "
+    "equally well.",
+}
+
+
+def drift_section(view: View) -> Section:
+    section = Section("Pieces, or slow drift?")
+    if "piece_counts" not in view or not view.has("drift", section, "Pieces against slow drift"):
+        return section
+    rows = view.rows("drift")
+    for verdict, sentence in _VERDICTS.items():
+        if tasks := [view.task_names[row["task"]] for row in rows if row["favours"] == verdict]:
+            where = f" in {listed(tasks)}" if len(view.tasks) > 1 else ""
+            section.findings.append(sentence.format(where))
+    section.paragraph(
+        "A level that drifts slowly can look like a few changes of course. Both accounts were "
+        "learned from some of a task's learners, and then predicted each score of the others from "
+        "the scores before it.",
+        f"Only the {MOST_TASKS} largest tasks are compared."
+        if len(view.tasks) > MOST_TASKS
+        else "",
+    )
+    section.table(
+        "The gain in log evidence over one smooth piece, for each held-out curve, and the "
+        "difference with its 95% interval.",
+        [*view.task_header, "Curves", "Pieces", "Drift", "Pieces less drift"],
+        (
+            [
+                *view.task_label(row),
+                number(row["curves"]),
+                *(fixed(row[name]) for name in ("gain_pieces", "gain_drift")),
+                interval(row, fixed),
+            ]
+            for row in rows
+        ),
+        labels=len(view.task_header),
+    )
+    return section

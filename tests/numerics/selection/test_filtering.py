@@ -1,0 +1,87 @@
+"""The filter against brute force, and its invariants."""
+
+import numpy as np
+import pytest
+
+from lcfit.numerics.models import MODELS
+from lcfit.numerics.ragged import Ragged
+from lcfit.numerics.selection import priors, wander
+from lcfit.numerics.selection.batch import Batch
+from lcfit.numerics.selection.filtering import FIRST, LATER
+from lcfit.numerics.selection.null import p_values
+from lcfit.numerics.selection.shapes import bank
+from tests import naive_learners
+from tests.studies import noisy, stepped
+
+
+def batch_of(curves, window, model="power4", times=None):
+    series = Ragged.of(curves)
+    series = Ragged(series.values, series.offsets, times)
+    none = Ragged(np.empty(0), np.zeros(len(series) + 1, int))
+    return Batch(series, none, np.ones(len(series)), MODELS[model], window)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("length", "window", "memory", "uneven"),
+    [(21, 6, 0, False), (24, 7, 0.7, True), (78, 27, 0.5, False)],
+)
+def test_the_filter_matches_enumeration(model, length, window, memory, uneven):
+    random = np.random.default_rng([length, len(model)])
+    scores = random.normal(0, 0.3, length) + np.log(np.arange(length) + 5.0) / 4
+    scores[length // 2 :] += random.choice([-0.6, 0.6])
+    scores[:5] = np.sort(scores[:5])  # so that none of the opening scores is doubted
+    scores[-3] += 1.5  # a wild one
+    times = np.cumsum(random.integers(1, 4, length) if uneven else np.ones(length)).astype(float)
+    batch = batch_of([scores], window, model, times if uneven else None)
+    batch.arrays.excess[:] = 1
+    kind = np.argmin(abs(wander.MEMORY - memory) + abs(wander.SHARE - 0.3))
+    learners = batch.learners(batch.noise_of(np.array([kind]), np.array([0.3])), priors.DEFAULT)
+    one, several, counts, chances = naive_learners.posterior(
+        scores, times, window, learners[0], bank(MODELS[model])
+    )
+    found = batch.filtered(learners, most=length // window, chances=True)
+    # A t density stands in for the Gaussian in both alike, so their ratio is the closer.
+    assert found.evidence[0, FIRST] == pytest.approx(one, abs=0.02 * length)
+    assert found.evidence[0, LATER] - found.evidence[0, FIRST] == pytest.approx(
+        several - one, abs=0.3
+    )
+    assert found.counts[0, : len(counts)] == pytest.approx(counts, abs=0.03)
+    assert found.chances.cumsum() == pytest.approx(chances.cumsum(), abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_posterior_is_coherent(seed):
+    random = np.random.default_rng(seed)
+    window = int(random.integers(6, 40))
+    lengths = random.integers(2 * window, 12 * window, 12)
+    batch = batch_of(
+        [random.normal(size=n).cumsum() / 5 + random.normal(size=n) for n in lengths], window
+    )
+    learners = batch.learners(batch.noise_of(np.zeros(12, int)), priors.DEFAULT)
+    found = batch.filtered(learners, most=12, chances=True)
+    assert found.counts.sum(axis=1) == pytest.approx(1)
+    for curve, (counts, starts) in enumerate(zip(found.counts, found.starts, strict=True)):
+        chances = Ragged(found.chances, batch.series.offsets).curve(curve)
+        assert chances.sum() == pytest.approx(counts @ np.arange(13))
+        assert not chances[:window].any() and not chances[len(chances) - window + 1 :].any()
+        median, low, high = starts[: counts.argmax()].T
+        assert np.diff([0, *median, len(chances)]).min() >= window
+        assert np.all((low <= median) & (median <= high))
+
+
+def test_merging_loses_little_on_a_long_curve():
+    batch = batch_of(noisy([stepped(5000, 3000, 0.2)[1] / 3] * 5, 0.3), 50)
+    learners = batch.learners(batch.noise_of(np.zeros(5, int)), priors.DEFAULT)
+    coarse, fine = (batch.filtered(learners, slots=slots).evidence for slots in (16, 32))
+    assert coarse == pytest.approx(fine, abs=0.5)
+
+
+@pytest.mark.parametrize("window", [6, 37, 5000])
+@pytest.mark.parametrize("windows", [2, 7, 4000])
+def test_p_values_fall_with_the_statistic(window, windows):
+    found = np.r_[-np.inf, np.linspace(-8, 60, 200), 1e9]
+    chances = p_values(found, "power4", window, np.full(202, windows), np.full(202, 1.7))
+    assert chances[0] == 1
+    assert 0 < chances[-1] < 1e-100
+    assert np.all(np.diff(chances) <= 0)
