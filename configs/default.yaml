@@ -71,6 +71,9 @@ clean:
   protect_first: 5
   # Keep a sharp drop or rise that the next scores follow; the paper's is false.
   protect_transitions: true
+  # Remove a raw score that lies absurdly far from its neighbours, on either side; ranks hide those.
+  # The paper's is false.
+  remove_spikes: true
   # Skip curves with fewer kept scores; the paper's is 500.
   min_length: null
   # Keep only this many opening scores of a curve; the paper's is 500.
@@ -84,7 +87,7 @@ fit:
   min_window: 50
   # Most pieces in a curve; at most 50.
   max_pieces: 10
-  # normalized | raw | auto (raw in a task with under 10 curves).
+  # raw | log | normalized | auto (for each task, the first that has steady, even noise).
   scale: auto
   # count (kept scores) | trial (your numbers). Unset: count, but refuse very uneven trials.
   time: null
