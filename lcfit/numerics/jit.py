@@ -17,7 +17,7 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,6 +31,7 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
+_INLINED: Any = OPTIONS | {"forceinline": True}
 
 _CONFIG: Any = numba.config
 _LOADING = threading.Lock()  # numba's cache folder is one setting for the whole process
@@ -42,7 +43,23 @@ def helper(function: Function) -> Function:
     Were it not inlined, a process would run whichever copy of it was loaded first. Copies order
     their sums differently, so the last digits of a result would depend on the state of the cache.
     """
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def helper_by_class(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A helper with a version for each NamedTuple that its first argument can be.
+
+    A kernel compiles only the version that it is given.
+    """
+
+    def chosen(first: Any, *others: Any) -> Any:
+        return versions[type(first)](first, *others)
+
+    @overload(chosen, jit_options=_INLINED, strict=False)
+    def _choose(*types: Any) -> Callable[..., Any]:
+        return versions[types[0].instance_class]
+
+    return chosen
 
 
 def kernel(function: Function) -> Function:
@@ -52,11 +69,7 @@ def kernel(function: Function) -> Function:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        # numba.typeof takes longer on an array than many a small kernel takes to run.
-        look = tuple(
-            (own.dtype, own.ndim, own.flags.num) if type(own) is np.ndarray else numba.typeof(own)
-            for own in arguments
-        )
+        look = tuple(map(_look, arguments))
         if look not in seen:
             signature = tuple(map(numba.typeof, arguments))
             with _LOADING:
@@ -66,6 +79,15 @@ def kernel(function: Function) -> Function:
         return seen[look](*arguments)
 
     return cast(Function, call)
+
+
+def _look(value: Any) -> Any:
+    """What decides a value's type. numba.typeof takes longer than many a small kernel."""
+    if type(value) is np.ndarray:
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return type(value), *map(_look, value)
+    return float if type(value) is float else numba.typeof(value)
 
 
 def _load(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:

@@ -10,11 +10,14 @@ from lcfit.numerics.jit import kernel
 from lcfit.numerics.models import PIECE, Model, record_count
 from lcfit.numerics.noise import curve_noise
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
-from lcfit.numerics.search.bank import Bank
+from lcfit.numerics.search.bank import UNEVEN_SHAPES, Bank
 from lcfit.numerics.search.partition import bound_partitions
 from lcfit.numerics.search.refine import best_partitions
-from lcfit.numerics.search.shortlist import shortlist
+from lcfit.numerics.search.shortlist import every_position, shortlist
 from lcfit.numerics.search.windows import banks_for, fit_windows, kernel_arrays, standardize
+
+# An uneven bank's wide slack rules out few positions. Up to this many, it is quicker to keep all.
+_FEW_POSITIONS = 400
 
 
 def search(
@@ -75,6 +78,10 @@ def _search(
         scores, times, centre, scale = standardize(values, all_times, offsets[curve], length)
         noise, pieces = noises[curve] / scale**2, all_pieces[rows[curve] : rows[curve + 1]]
         most = int(pieces[-1].n_pieces)
-        before, after = bound_partitions(bank, scores, times, min_window, noise, most, meter)
-        listed = shortlist(bank, scores, times, min_window, before, after)
+        if len(bank.slack) == UNEVEN_SHAPES and length - 2 * min_window < _FEW_POSITIONS:
+            listed = every_position(length, min_window)
+            meter[0] += length**2
+        else:
+            before, after = bound_partitions(bank, scores, times, min_window, noise, most, meter)
+            listed = shortlist(bank, scores, times, min_window, before, after)
         best_partitions(bank, scores, times, listed, min_window, noise, centre, scale, pieces)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from lcfit.numerics.elementary import aligned, bits, least
+from lcfit.numerics.elementary import aligned, bits, least, on_stack
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
-from lcfit.numerics.search.bank import Bank, scan_row
+from lcfit.numerics.search.bank import Bank
+from lcfit.numerics.search.rows import scan_row
 from lcfit.numerics.search.scan import BLOCK, lower_bound, scan_block
 
 # Up to this many window costs are kept for the backward pass. A longer curve is scanned twice, so
@@ -75,16 +76,27 @@ def cheapest(heads: Array, tails: Array, first: int) -> int:
 def _push(tile: Array, starts: Array, stops: Array) -> None:
     """Lower the cost at each window's stop to that at its start plus its own."""
     # Rows a vector apart in turn: a load that straddles two recent stores would stall.
+    heads = on_stack(BLOCK, np.float32)
+    for start in range(BLOCK):
+        heads[start] = starts[start]
+    costs = on_stack(BLOCK, np.float32)
     for phase in range(_LANES):
         for row in range(phase, len(tile), _LANES):
             for start in range(BLOCK):
+                costs[start] = heads[start] + tile[np.uintp(row), start]
+            for start in range(BLOCK):
                 stop = np.uintp(row + start)
-                stops[stop] = least(stops[stop], starts[start] + tile[np.uintp(row), start])
+                stops[stop] = least(stops[stop], costs[start])
 
 
 @helper
 def _pull(tile: Array, stops: Array, starts: Array) -> None:
     """Lower the cost at each window's start to that at its stop plus its own."""
+    lowest = on_stack(BLOCK, np.float32)
+    for start in range(BLOCK):
+        lowest[start] = starts[start]
     for row in range(len(tile)):
         for start in range(BLOCK):
-            starts[start] = least(starts[start], stops[np.uintp(row + start)] + tile[row, start])
+            lowest[start] = least(lowest[start], stops[np.uintp(row + start)] + tile[row, start])
+    for start in range(BLOCK):
+        starts[start] = lowest[start]

@@ -14,6 +14,7 @@ from lcfit.numerics.elementary import exp, log
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 
+_LANES = 8
 _MOST_STEPS = 100
 _LONGEST_STEP = 2.0
 _SHORTEST_STEP = 1e-10
@@ -81,7 +82,10 @@ def _descend(
     low1, high1 = math.log(offset1 - bounds[0, 1]), math.log(offset1 - bounds[0, 0])
     low2, high2 = math.log(offset2 + bounds[second, 0]), math.log(offset2 + bounds[second, 1])
     at1, at2 = math.log(offset1 - shape[0]), math.log(offset2 + shape[second])
-    scratch = np.empty((3, len(scores)))
+    # Rows are whole vectors: a score left over would cost as much as a vector of them.
+    scratch = np.empty((4, (len(scores) + _LANES - 1) // _LANES * _LANES))
+    for at in range(scratch.shape[1]):
+        scratch[0, at] = times[at] - times[0] if at < len(times) else 0.0
     best = _Point(0.0, 0.0, np.inf, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf)
     step1 = step2 = c = d = r = 0.0
     for _ in range(_MOST_STEPS):
@@ -91,7 +95,6 @@ def _descend(
         delay, rate = (bounds[1, 0], other) if has_rate else (other, 0.0)
         point = _measure(
             scores,
-            times,
             (power, delay, rate),
             (
                 power - offset1 if has_power else 0.0,
@@ -178,7 +181,6 @@ def _line_step(slope: float, curve: float) -> float:
 @helper
 def _measure(
     scores: Array,
-    times: Array,
     shape: tuple[float, float, float],
     factors: tuple[float, float, float],
     floor: float,
@@ -186,26 +188,26 @@ def _measure(
 ) -> _Point:
     """Solve for the level and height under one shape g, and differentiate the squared error.
 
-    With x = t - 1, the derivatives of log g in the two coordinates are, by `factors`,
-    by_log * log(1 + x / (1 + d)) and by_ratio * x / (1 + d + x) + by_time * x.
+    With x = t - 1, in `scratch[0]`, the derivatives of log g in the two coordinates are, by
+    `factors`, by_log * log(1 + x / (1 + d)) and by_ratio * x / (1 + d + x) + by_time * x.
     """
     c, d, r = shape
     by_log, by_ratio, by_time = factors
-    count, origin, pace = len(scores), times[0], 1 / (1 + d)
-    values, logs, ratios = scratch[0], scratch[1], scratch[2]
-    for at in range(count):
-        scaled = (times[at] - origin) * pace
+    count, pace = len(scores), 1 / (1 + d)
+    elapsed, values, logs, ratios = scratch[0], scratch[1], scratch[2], scratch[3]
+    for at in range(len(elapsed)):
+        scaled = elapsed[at] * pace
         logs[at] = log(1 + scaled)
         ratios[at] = scaled / (1 + scaled)
-    for at in range(count):
-        values[at] = exp(c * logs[at] - r * (times[at] - origin))
+    for at in range(len(elapsed)):
+        values[at] = exp(c * logs[at] - r * elapsed[at])
 
     mean_score = mean_value = mean1 = mean2 = 0.0
     for at in range(count):
         mean_score += scores[at] - scores[0]
         mean_value += values[at]
         mean1 += values[at] * by_log * logs[at]
-        mean2 += values[at] * (by_ratio * ratios[at] + by_time * (times[at] - origin))
+        mean2 += values[at] * (by_ratio * ratios[at] + by_time * elapsed[at])
     mean_score, mean_value = scores[0] + mean_score / count, mean_value / count
     mean1, mean2 = mean1 / count, mean2 / count
     height, spread = _regress(scores, values, mean_score, mean_value)
@@ -219,7 +221,7 @@ def _measure(
     for at in range(count):
         value, ratio = values[at], ratios[at]
         first = by_log * logs[at]
-        second = by_ratio * ratio + by_time * (times[at] - origin)
+        second = by_ratio * ratio + by_time * elapsed[at]
         centred, centred1, centred2 = (
             value - mean_value,
             value * first - mean1,

@@ -12,7 +12,8 @@ import numpy as np
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
-from lcfit.numerics.search.bank import Bank, scan_row
+from lcfit.numerics.search.bank import Bank
+from lcfit.numerics.search.rows import scan_row
 from lcfit.numerics.search.scan import lower_bound
 from lcfit.numerics.search.windows import (
     NO_FLOOR,

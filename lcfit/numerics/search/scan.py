@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from lcfit.numerics.elementary import aligned, bits, from_bits
-from lcfit.numerics.jit import helper
+from lcfit.numerics.elementary import bits, from_bits, on_stack
+from lcfit.numerics.jit import helper, helper_by_class
 from lcfit.numerics.ragged import Array
-from lcfit.numerics.search.bank import SHAPE_GROUP, Bank, scan_row
+from lcfit.numerics.search.bank import LEAST_SLACK, SHAPE_GROUP, SHAPES, EvenBank, UnevenBank
+from lcfit.numerics.search.rows import scan_row
 
 BLOCK = 64
 """Starts scanned together. Their running sums, for all shapes, stay in the L1 cache."""
+_TWO_BLOCKS, _ALL_BLOCKS = 2 * BLOCK, SHAPES * BLOCK
 
 # The scan takes as many shapes as keep its slack under this many σ². Fewer shapes make the scan
 # quicker and the shortlist longer; the answer is the same.
@@ -21,18 +23,9 @@ def lower_bound(total: float, explained: float, slack: float) -> float:
     return max(total - explained - explained * slack, 0.0)
 
 
-@helper
-def scan_block(
-    bank: Bank, scores: Array, times: Array, min_window: int, noise: float, tile: Array
+def _uneven_block(
+    bank: UnevenBank, scores: Array, times: Array, min_window: int, noise: float, tile: Array
 ) -> None:
-    """Set `tile[length - min_window, start]` for the first BLOCK starts of `scores`.
-
-    This is the partition's one source of window costs. Entries for windows that run past the end
-    are finite and meaningless.
-    """
-    if bank.even:
-        _scan_across_starts(bank, _shapes_needed(bank, scores, noise), scores, min_window, tile)
-        return
     lengths = np.empty(len(tile), np.int64)
     totals, explained = np.zeros(len(tile)), np.zeros(len(tile))
     for row in range(len(tile)):
@@ -46,7 +39,7 @@ def scan_block(
 
 
 @helper
-def _shapes_needed(bank: Bank, scores: Array, noise: float) -> int:
+def _shapes_needed(bank: EvenBank, scores: Array, noise: float) -> int:
     total = squares = 0.0
     for at in range(len(scores)):
         total += scores[at]
@@ -54,25 +47,31 @@ def _shapes_needed(bank: Bank, scores: Array, noise: float) -> int:
     # Even pure noise gives each piece a few σ² of signal to chase.
     signal = max(squares - total**2 / len(scores) - len(scores) * noise, 0.0) + 200 * noise
     shapes = SHAPE_GROUP
-    while shapes < len(bank.slack) and bank.slack[shapes - 1] * signal > _SCAN_SLACK * noise:
+    while shapes < SHAPES:
+        slack = bank.slack[shapes - 1]
+        if slack * signal <= _SCAN_SLACK * noise or slack <= 2 * LEAST_SLACK:
+            break
         shapes += SHAPE_GROUP
     return shapes
 
 
-@helper
-def _scan_across_starts(
-    bank: Bank, shapes: int, scores: Array, min_window: int, tile: Array
+def _even_block(
+    bank: EvenBank, scores: Array, times: Array, min_window: int, noise: float, tile: Array
 ) -> None:
     """Lengthen all the block's windows together, so that the vector lanes are starts."""
+    shapes = _shapes_needed(bank, scores, noise)
     padded = np.zeros(len(scores) + BLOCK + 1, np.float32)
     for index in range(len(scores)):
         padded[index] = scores[index]
     # Two lengths at a time, side by side, which halves the stores.
-    increments, sums, largest = aligned(2 * BLOCK), aligned(2 * BLOCK), aligned(2 * BLOCK)
-    products, means, totals = aligned(shapes * BLOCK), aligned(BLOCK), np.zeros(BLOCK)
-    products[:] = 0
-    means[:] = 0
-    reaches, reach = aligned(2 * shapes).reshape(2, shapes), bank.reach[shapes // SHAPE_GROUP - 1]
+    increments, sums = on_stack(_TWO_BLOCKS, np.float32), on_stack(_TWO_BLOCKS, np.float32)
+    largest, products = on_stack(_TWO_BLOCKS, np.float32), on_stack(_ALL_BLOCKS, np.float32)
+    means, totals = on_stack(BLOCK, np.float32), on_stack(BLOCK, np.float64)
+    for index in range(shapes * BLOCK):
+        products[index] = 0
+    for start in range(BLOCK):
+        means[start] = totals[start] = 0
+    reaches, reach = np.empty((2, shapes), np.float32), bank.reach[shapes // SHAPE_GROUP - 1]
     for pair in range(0, len(scores), 2):
         for half in range(2):
             seen = pair + half
@@ -110,6 +109,14 @@ def _scan_across_starts(
             for start in range(BLOCK):
                 at = np.uintp((seen - pair) * BLOCK + start)
                 tile[row, start] = max(sums[at] - largest[at] * largest[at], np.float32(0))
+
+
+scan_block = helper_by_class({EvenBank: _even_block, UnevenBank: _uneven_block})
+"""Set `tile[length - min_window, start]` for the first BLOCK starts of `scores`.
+
+This is the partition's one source of window costs. Entries for windows that run past the end are
+finite and meaningless.
+"""
 
 
 @helper

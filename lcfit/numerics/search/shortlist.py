@@ -12,8 +12,9 @@ import numpy as np
 from lcfit.numerics.elementary import least
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
-from lcfit.numerics.search.bank import Bank, scan_row
+from lcfit.numerics.search.bank import Bank
 from lcfit.numerics.search.partition import cheapest
+from lcfit.numerics.search.rows import scan_row
 
 FLOAT32_ERROR = 1e-6
 # With almost no noise, the surplus pieces of a partition can go almost anywhere. These limits
@@ -83,6 +84,17 @@ def shortlist(
         positions[count], roles[count] = at, roles[at]
         count += roles[at] != 0
     return Shortlist(positions[:count], roles[:count])
+
+
+@helper
+def every_position(length: int, min_window: int) -> Shortlist:
+    """Each position that has room for a window on both sides, in every role."""
+    count = length - 2 * min_window + 3
+    positions, roles = np.empty(count, np.int64), np.empty(count, np.uint64)
+    for place in range(count):
+        positions[place], roles[place] = min_window - 1 + place, ~np.uint64(0)
+    positions[0], positions[-1] = 0, length
+    return Shortlist(positions, roles)
 
 
 @helper

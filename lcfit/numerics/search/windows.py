@@ -8,8 +8,9 @@ import numpy as np
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.ragged import LARGEST_SCORE, Array, Ragged
-from lcfit.numerics.search.bank import Bank, even_bank, scan_row, uneven_bank
+from lcfit.numerics.search.bank import Bank, even_bank, uneven_bank
 from lcfit.numerics.search.polish import polish
+from lcfit.numerics.search.rows import scan_row
 
 NO_FLOOR = -np.inf
 
@@ -113,22 +114,19 @@ def _best_shape(bank: Bank, scores: Array, times: Array, floor: float) -> int:
     """The bank's shape with the least error when its asymptote is held at `floor` or above."""
     lengths, sums = np.empty(1, np.int64), np.empty(2)
     lengths[0] = len(scores)
-    roots = scan_row(bank, scores, times, lengths, sums[:1], sums[1:])
+    last = np.empty((2, len(bank.slack)))
+    scan_row(bank, scores, times, lengths, sums[:1], sums[1:], None, last)
     # The asymptote under a shape is the mean score less root * lean, where lean is the shape's mean
     # over its norm. Lifting it to the floor costs the square of the lift over its variance.
-    means, mean_score = np.ones(len(roots), np.float32), scores[0]
-    if floor > NO_FLOOR:
-        for seen in range(1, len(scores)):
-            mean_score += scores[seen]
-            weight = np.float32(bank.weights[seen])
-            for shape in range(len(roots)):
-                means[shape] += weight * bank.increments[seen, shape]
+    total = 0.0
+    for at in range(len(scores)):
+        total += scores[at]
     best, most = 0, -np.inf
-    for shape in range(len(roots)):
-        explained = np.float64(roots[shape]) ** 2
+    for shape in range(len(bank.slack)):
+        root, lean = last[0, shape], last[1, shape]
+        explained = root * root
         if floor > NO_FLOOR:
-            lean = np.float64(means[shape]) * bank.inverse_norms[len(scores) - 1, shape]
-            lift = max(0.0, floor - (mean_score / len(scores) - roots[shape] * lean))
+            lift = max(0.0, floor - (total / len(scores) - root * lean))
             explained -= lift**2 / (1 / len(scores) + lean**2)
         if explained > most:
             best, most = shape, explained

@@ -7,7 +7,8 @@ import numpy as np
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.models import Model
 from lcfit.numerics.ragged import Array, Ragged
-from lcfit.numerics.search.bank import Bank, scan_row
+from lcfit.numerics.search.bank import Bank
+from lcfit.numerics.search.rows import scan_row
 from lcfit.numerics.search.windows import banks_for, fit_windows, kernel_arrays, standardize
 
 # A position is plausible if moving the transition there costs less than so many σ². χ²'s 3.84 is

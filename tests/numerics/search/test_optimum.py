@@ -7,7 +7,9 @@ import pytest
 from lcfit.numerics import elementary
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.ragged import Ragged
+from lcfit.numerics.search.bank import even_bank, uneven_bank
 from lcfit.numerics.search.optimum import search
+from lcfit.numerics.search.rows import scan_row
 from lcfit.numerics.search.windows import fit_windows
 from tests import naive
 
@@ -61,6 +63,32 @@ def test_every_model_reaches_the_optimum(model, uneven, noise):
     check_consistent(scores, pieces, 20, time)
     reference = naive.best_errors(scores, model, 20, 4, time)
     assert np.all(errors(pieces) <= reference + 0.05 * noise**2)
+
+
+@pytest.mark.parametrize(("length", "unit"), [(560, 1.0), (120, 0.37)])
+def test_uneven_time_that_is_long_or_fractional(length, unit):
+    scores = learning(length, 0.1, seed=7, change=length // 3)
+    time = unit * np.cumsum(np.random.default_rng(8).integers(1, 4, length))
+    pieces = search(Ragged(scores, np.array([0, length]), time), MODELS["power3"], 30, 4)
+    check_consistent(scores, pieces, 30, time)
+    reference = naive.best_errors(scores, "power3", 30, 4, time)
+    assert np.all(errors(pieces) <= reference + 0.05 * 0.1**2)
+
+
+@pytest.mark.parametrize("uneven", [False, True])
+def test_a_scan_stays_accurate_over_a_long_window(uneven):
+    length = 30_000
+    time = np.cumsum(np.random.default_rng(9).integers(1, 2 + uneven, length)).astype(float)
+    bank = uneven_bank(POWER4, 50, time[-1], length) if uneven else even_bank(POWER4, 50, length)
+    scores, last = learning(length, 0.01, seed=9), np.empty((2, len(bank.slack)))
+    scan = numba.njit(lambda *arguments: scan_row(*arguments))
+    scan(bank, scores, time, np.array([length]), np.empty(1), np.empty(1), None, last)
+    power, delay, _ = bank.shapes[:, :, None]
+    shapes = (1 + (time - time[0]) / (1 + delay)) ** power
+    centred = shapes - shapes.mean(axis=1, keepdims=True)
+    norms = np.linalg.norm(centred, axis=1)
+    assert last[0] == pytest.approx(centred @ scores / norms, rel=1e-4)
+    assert last[1] == pytest.approx(shapes.mean(axis=1) / norms, rel=1e-4, abs=1e-6)
 
 
 @pytest.mark.parametrize("model", MODELS)
