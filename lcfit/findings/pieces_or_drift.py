@@ -14,7 +14,7 @@ from lcfit.study.summaries import Row, Unavailable
 FEWEST_LEARNERS = 12
 MOST_TASKS = 4
 
-_MOST_KNOWN, _MOST_UNSEEN = 60, 440
+_MOST_KNOWN, _MOST_UNSEEN = 60, 300
 
 
 def against_drift(study: Study, workers: Workers) -> Iterator[Row]:

@@ -58,7 +58,9 @@ class Practice:
     def batch(self, fit: Fit) -> Batch:
         """The curves, for the model of learners."""
         series, none = self.series, Ragged(np.empty(0), np.zeros_like(self.series.offsets))
-        votes = np.bincount(self.task, trends(series), len(self.sizes))
+        # Learning shows most at the start, and later drops can outweigh it.
+        opening = series.opening(series.lengths.clip(max=fit.min_window))
+        votes = np.bincount(self.task, 2 * trends(opening) + trends(series), len(self.sizes))
         direction = np.where(votes < 0, -1.0, 1.0)[self.task]
         removed = none if self.removed is None else self.removed
         return Batch(series, removed, direction, MODELS[fit.model], fit.min_window)

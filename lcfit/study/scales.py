@@ -13,8 +13,7 @@ from lcfit.tables.schema import Normalizing, ScaleName
 MIN_CURVES_TO_NORMALIZE = 10
 
 _MOST_KNOTS = 1 << 14
-# Nats a score that are not worth leaving a scale for: as from a skewness of 0.1, and of 0.35.
-_HARMLESS = {"log": 0.001, "normalized": 0.01}
+_HARMLESS, _GRAVE = 0.001, 0.01  # nats a score, as from a skewness of 0.1 and of 0.35
 
 
 @dataclass(frozen=True)
@@ -81,17 +80,17 @@ def automatic(raw: Ragged, scores: Ragged, method: Normalizing) -> ScaleName:
         return "raw"
     positive, many = raw.values.min(initial=1) > 0, len(raw) >= MIN_CURVES_TO_NORMALIZE
     raw = raw.opening(scores.lengths)
-    scales: dict[ScaleName, Ragged | None] = {
-        "log": replace(raw, values=np.log(raw.values)) if positive else None,
-        "normalized": scores if many else None,
-    }
     best: ScaleName = "raw"
     least = unsteadiness(raw)
-    for name, series in scales.items():
-        if least.loss <= _HARMLESS[name] + least.chance:
-            break
-        if series is not None and (found := unsteadiness(series)).loss < least.loss / 2:
-            best, least = name, found
+    if least.loss > _HARMLESS + least.chance and positive:
+        found = unsteadiness(replace(raw, values=np.log(raw.values)))
+        if found.loss < least.loss / 2:
+            best, least = "log", found
+    # Ranks also squeeze a large change, so they must cure a grave fault, and not just ease it.
+    if least.loss > _GRAVE + least.chance and many:
+        found = unsteadiness(scores)
+        if found.loss <= _HARMLESS + found.chance:
+            best = "normalized"
     return best
 
 

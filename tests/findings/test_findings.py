@@ -44,14 +44,16 @@ def aged():
         "sleep": random.normal(7, 1, count),
     }
     settings = {"normalize.method": "given", "transitions.control_curves": 0}
+    people["changes"] = changes
     return analyse(as_scores(noisy(curves)), settings).values(), pa.table(people)
 
 
 def test_a_planted_age_effect_is_recovered(aged):
-    found = findings(*aged).tables["regressions"]
+    found, people = findings(*aged).tables["regressions"], aged[1].drop_null()
+    drawn = np.polyfit(people["Age"].to_numpy(), people["changes"].to_numpy(), 1)[0]
     for outcome, model, slope in [
-        ("performance", "demographics", -0.01 - 0.012 * (NEW - OLD).mean()),
-        ("transitions", "demographics", -0.012),
+        ("performance", "demographics", -0.01 + drawn * (NEW - OLD).mean()),
+        ("transitions", "demographics", drawn),
     ]:
         for term in ("age for f", "age for m"):
             (row,) = rows(found, outcome=outcome, model=model, term=term)

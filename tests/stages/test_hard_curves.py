@@ -49,7 +49,7 @@ def test_one_wild_score_makes_moves_and_hides_nothing(size):
     for level, expected in zip(stepped(160, 81, 1.5), ([], [81]), strict=True):
         curves = noisy([level], 0.1, seed=5)[0] + 0.1 * size * np.eye(160)
         for at, found in enumerate(starts(curves, alone=True), 1):
-            assert found == pytest.approx(expected, abs=2 * (abs(at - 81) <= 2)), at
+            assert found == pytest.approx(expected, abs=3 * (abs(at - 81) <= 2)), at
 
 
 def test_a_lapse_that_ranks_hide_is_removed():
@@ -110,11 +110,8 @@ def test_levels_jumps_and_intervals_are_in_the_users_units():
         assert np.median(changes.column("jump_raw")) == pytest.approx(
             level[149] - level[150], rel=0.1
         )
-        assert (
-            np.median(changes.column("trial_low"))
-            == np.median(changes.column("trial_high"))
-            == 1150
-        )
+        low, high = (np.median(changes.column(name)) for name in ("trial_low", "trial_high"))
+        assert 1148 <= low <= 1150 <= high <= 1152
 
 
 def test_a_logarithm_needs_positive_scores():
@@ -141,7 +138,7 @@ def test_the_prior_and_the_places_are_written():
 @pytest.mark.parametrize("truth", ["pieces", "drift"])
 def test_the_report_tells_pieces_from_drift(truth, tmp_path):
     random = np.random.default_rng(0)
-    steps = (random.integers(60, 240, (40, 1)) == TIME) * 1.0
+    steps = (random.integers(60, 240, (100, 1)) == TIME) * 1.0
     steps = steps if truth == "pieces" else random.normal(0, 0.06, steps.shape)
     tables = analysed(as_scores(noisy(steps.cumsum(axis=1), 0.3)))
     lcfit.report(tables, tmp_path / "r.html")

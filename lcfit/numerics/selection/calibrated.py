@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
+from lcfit.numerics.models import evaluate
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, offsets_of, sums
 from lcfit.numerics.selection import priors, wander
@@ -21,13 +22,15 @@ from lcfit.numerics.selection.filtering import (
 )
 from lcfit.numerics.selection.kalman import SLOTS
 from lcfit.numerics.selection.null import p_values
+from lcfit.numerics.stats.leads import lead
 
 _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one
 
 # These only spare work.
-_TURNS = 2
+_TURNS = 3
 _DECISIVE = 15.0  # a log Bayes factor that a better estimate of σ could only raise
 _MOVED = 0.5  # a change in log σ, times the root of the length, that is worth another turn
+_OUTDONE = 1.0  # a gain in log evidence by another noise that is worth another turn
 _MOST_JUDGED = 12  # pieces
 
 
@@ -66,6 +69,7 @@ class Test(NamedTuple):
     smooth_noise: Array  # NOISE, given one
     judged: Judged  # whatever the number of pieces
     shapes: Array  # [curve, lane]: the likelihood of each first shape, given one piece
+    changes: Array  # [curve, (jump, rise)]: of its likeliest first transition, in its unit
 
     def long_run(self, shares: Array) -> Array:
         """The posterior's geometric mean of the noise's long-run ratio."""
@@ -76,13 +80,28 @@ class Test(NamedTuple):
         return p_values(self.statistic, batch.model.name, *sizes)
 
 
-def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> Judged:
+def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> tuple[Judged, Array]:
+    """What the residuals of these pieces say, and the pieces."""
     learners = learners.copy()
     learners["memory"] = 0  # the fit is not to presume what its residuals are to tell
-    misses = batch.fitted(learners, counts, starts)[1]
+    pieces, misses = batch.fitted(learners, counts, starts)
     least = (LEAST_SIGMA * batch.surveyed[0]["sigma"] / learners["scale"]) ** 2
     logs, variances = wander.judge_residuals(misses, batch.series.offsets, counts, least)
-    return Judged(softmax(logs, axis=1), np.sqrt(variances) * np.abs(learners["scale"])[:, None])
+    return Judged(
+        softmax(logs, axis=1), np.sqrt(variances) * np.abs(learners["scale"])[:, None]
+    ), pieces
+
+
+def _first_changes(batch: Batch, learners: Array, pieces: Array) -> Array:
+    found, second = np.zeros((len(batch), 2)), np.flatnonzero(pieces["piece"] == 2)
+    old, new = pieces[second - 1], pieces[second]
+    own, elapsed = learners[new["curve"]], new["start"]
+    if (times := batch.series.times) is not None:
+        firsts = batch.series.offsets[new["curve"]]
+        elapsed = times[firsts + new["start"]] - times[firsts]
+    changes = lead(old, new, elapsed, 0), evaluate(new, 1 + own["reach"]) - evaluate(new, 1)
+    found[new["curve"]] = np.transpose(changes / (own["scale"] * own["unit"]))
+    return found
 
 
 def _likeliest(found: Posterior) -> tuple[Array, Array]:
@@ -104,7 +123,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     """
     size = len(batch)
     plain = batch.learners(batch.noise_of(np.zeros(size, int)), priors.DEFAULT)
-    smooth = _judge(batch, plain, np.ones(size, int), np.empty(0, int))
+    smooth = _judge(batch, plain, np.ones(size, int), np.empty(0, int))[0]
     rival, rival_odds = smooth.best(batch, shares)
     if kinds is None:
         noise = rival.copy()
@@ -113,9 +132,10 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         noise = batch.noise_of(kinds, np.minimum(smooth.sigma[np.arange(size), kinds], rough))
     one, several = np.full((2, size), -np.inf)
     split, chosen, curves = Judged(*map(np.copy, smooth)), noise.copy(), np.arange(size)
-    shapes = np.empty_like(first)
+    shapes, changes = np.empty_like(first), np.empty((size, 2))
     most = int(min(batch.lengths.max() // batch.min_window + 1, _MOST_JUDGED))
-    for _ in range(_TURNS):
+    untried = np.ones(size, bool)  # several pieces have yet to have the noise that suits one
+    for turn in range(_TURNS):
         part = batch if len(curves) == size else batch[curves]
         prior, rows, kind = shares[curves], np.arange(len(curves)), noise["kind"]
         learners = part.learners(noise, priors.DEFAULT, first[curves], rival[curves])
@@ -123,7 +143,8 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         found = part.filtered(learners, most)
         shapes[curves] = found.shapes / first[curves]
         counts, starts = _likeliest(found)
-        judged = _judge(part, learners, counts, starts[:, 0])
+        judged, pieces = _judge(part, learners, counts, starts[:, 0])
+        changes[curves] = _first_changes(part, learners, pieces)
         likeliest, odds = judged.best(part, prior)
 
         # Away from the mode the posterior is too uncertain to divide by, so the mode's is taken.
@@ -141,8 +162,13 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
 
         unsure = (several - one)[curves] < _DECISIVE
         moved = np.abs(np.log(likeliest["sigma"] / noise["sigma"])) * np.sqrt(part.lengths) > _MOVED
-        again = (likeliest["kind"] != kind) | (unsure & moved)
-        curves, noise = curves[again], likeliest[again]
+        again = ((likeliest["kind"] != kind) | (unsure & moved)) & (turn == 0)
+        untried[curves] &= kind != rival["kind"][curves]
+        outdone = (
+            unsure & untried[curves] & (smooth_logs > logs[:, FIRST] + own + _OUTDONE) & ~again
+        )
+        noise = np.where(outdone, rival[curves], likeliest)[again | outdone]
+        curves = curves[again | outdone]
         if not len(curves):
             break
     # Rounding alone makes a staircase of a smooth curve, so half a step leaves nothing to explain.
@@ -153,7 +179,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         (1 - chance) * whole + chance * parts,
         smooth.sigma ** (1 - chance) * split.sigma**chance,
     )
-    return Test(several - one, chosen, rival, Judged(*either), shapes)
+    return Test(several - one, chosen, rival, Judged(*either), shapes, changes)
 
 
 class Verdict(NamedTuple):

@@ -9,11 +9,12 @@ from scipy.special import logsumexp, softmax
 
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.selection.batch import Batch
-from lcfit.numerics.selection.calibrated import Learned, weigh
-from lcfit.numerics.selection.filtering import LATER
+from lcfit.numerics.selection.calibrated import Learned
+from lcfit.numerics.selection.filtering import FIRST, LATER
 from lcfit.numerics.selection.learning import learn_tasks, mixture
 
-_WALKS = 4.0 ** np.arange(-7, -1)  # the variance of a step, in the curve's unit squared
+_WALKS = 3.5 ** np.arange(-7, -1)  # the variance of a step, in the curve's unit squared
+_KINDS = 4  # of noise: the task's commonest, and independent noise
 
 
 def held_out_evidence(known: Batch, unseen: Batch) -> Array:
@@ -29,13 +30,21 @@ def held_out_evidence(known: Batch, unseen: Batch) -> Array:
 
 
 def _accounts(batch: Batch, learned: Learned) -> list[Array]:
-    """For one piece, pieces and drift: the log evidence as [curve, variant]."""
-    learned = learned.take(np.zeros(len(batch), int))
-    _, smooth, split = weigh(batch, learned, max_pieces=2)
-    learners = batch.learners(split, learned.numbers, learned.first, smooth)
-    pieces = batch.filtered(learners).evidence
-    drift, learners["hazard"] = [pieces[:, :LATER]], 0
-    for walk in _WALKS:
-        learners["walk"] = walk * learners["unit"] ** 2 * 2 * batch.min_window / learners["reach"]
-        drift.append(batch.filtered(learners).evidence[:, :LATER])
-    return [drift[0], pieces, np.hstack(drift)]
+    """For one piece, pieces and drift: the log evidence as [curve, variant].
+
+    σ is from second differences, since a fit's residuals would favour the account behind it.
+    """
+    kinds = np.append(0, 1 + np.argsort(-learned.seen[0, 1:])[: _KINDS - 1])
+    noises = [batch.noise_of(np.full(len(batch), kind)) for kind in kinds]
+    prior = learned.numbers, learned.first
+    plain = np.stack([batch.filtered(batch.learners(own, *prior)).evidence for own in noises], 2)
+    one, drift = plain[:, FIRST], []
+    for own, rival in zip(noises[::2], noises[1::2], strict=True):
+        learners = batch.learners(own, *prior, rival)
+        learners["hazard"] = 0
+        for walk in _WALKS:
+            learners["walk"] = (
+                walk * learners["unit"] ** 2 * 2 * batch.min_window / learners["reach"]
+            )
+            drift.append(batch.filtered(learners).evidence[:, :LATER])
+    return [one, np.hstack([one, plain[:, LATER]]), np.hstack([one, *drift])]

@@ -37,7 +37,7 @@ DRIFT = 0.35
 """No piece follows a shape of the bank exactly. Each time its slope falls by a factor of e, the
 slope also strays by this share of itself, which is about the gap between neighbouring shapes."""
 
-_TAME = (1 - WILD_SHARE) / math.sqrt(2 * math.pi)
+_TAME = (1 - WILD_SHARE) * math.gamma(32) / math.gamma(31.5) / math.sqrt(64 * math.pi)
 _WILD = WILD_SHARE * WILD_WIDTH / math.pi
 _ONE, _HALF, _TINY = np.float32(1), np.float32(0.5), np.float32(1e-12)
 _LEAST_WEIGHT = np.float32(1e-18)  # products of smaller ones would be subnormal, which is slow

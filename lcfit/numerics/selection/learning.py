@@ -38,12 +38,16 @@ def learn_tasks(batch: Batch, sizes: Array) -> Learned:
     shapes = mixture(first.shapes, sizes, EVEN, expit(-first.statistic))[0]
     learned = Learned(*mixture(first.judged.likelihood, sizes), shapes, numbers, curves)
     task = np.arange(len(sizes)).repeat(sizes)
-    split = np.bincount(task, first.p_values(batch, broad) <= _LEVEL, len(sizes))
-    changing = split >= np.maximum(_FEWEST_SPLIT, _LEAST_SHARE * sizes)
+    split = first.p_values(batch, broad) <= _LEVEL
+    counts = np.bincount(task[split], minlength=len(sizes))
+    changing = counts >= np.maximum(_FEWEST_SPLIT, _LEAST_SHARE * sizes)
     if changing.any():
         members = changing[task]
         judged = Judged(*(field[members] for field in first.judged))
-        found = _learn_together(batch[members], sizes[changing], judged, shapes[changing])
+        changes = np.split(first.changes[split & members], np.cumsum(counts[changing])[:-1])
+        usual = numbers[changing]
+        usual[:, [priors.JUMP, priors.RISE]] = [np.median(own, axis=0) for own in changes]
+        found = _learn_together(batch[members], sizes[changing], judged, shapes[changing], usual)
         for whole, part in zip(learned, found, strict=True):
             whole[changing] = part
     return learned
@@ -74,7 +78,10 @@ def evidence(batch: Batch, first: Array, noise: Array, numbers: Array) -> tuple[
     return found[:, FIRST], found[:, LATER]
 
 
-def _learn_together(batch: Batch, sizes: Array, judged: Judged, shapes: Array) -> Learned:
+def _learn_together(
+    batch: Batch, sizes: Array, judged: Judged, shapes: Array, usual: Array
+) -> Learned:
+    """`usual` has the jump and rise that the split curves show at first sight."""
     first = shapes.repeat(sizes, axis=0)
     rows, firsts = np.arange(len(batch)), offsets_of(sizes)[:-1]
     plausible = softmax(np.log(judged.likelihood + 1e-300) / _TEMPER + np.log(wander.PRIOR), axis=1)
@@ -99,9 +106,10 @@ def _learn_together(batch: Batch, sizes: Array, judged: Judged, shapes: Array) -
         shares = mixture(softmax(logs, axis=1), sizes)[0].repeat(sizes, axis=0)
         return np.add.reduceat(logsumexp(logs, axis=1, b=shares), firsts)
 
-    tried = np.stack([weigh_kinds(np.tile(start, (len(sizes), 1))) for start in priors.STARTS])
+    starts = np.stack([usual, np.tile(priors.DROP, (len(sizes), 1))])
+    tried = np.stack([weigh_kinds(start) for start in starts])
     best = np.argmax([total(logs) for logs in tried], axis=0)
-    numbers, logs = priors.STARTS[best], tried[best.repeat(sizes), rows]
+    numbers, logs = starts[best, np.arange(len(sizes))], tried[best.repeat(sizes), rows]
     for turn in range(_TURNS):
         logs = weigh_kinds(numbers) if turn else logs
         shares, seen = mixture(softmax(logs, axis=1), sizes)

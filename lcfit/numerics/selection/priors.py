@@ -26,14 +26,17 @@ _NUMBERS = {
 JUMP, LOG_JUMP_SD, RISE, LOG_RISE_SD, LOGIT_LARGE, TILT, LOG_RATE, LOGIT_CHANGING = range(8)
 DEFAULT, _SPREAD = np.array(list(_NUMBERS.values())).T
 
-STARTS = np.tile(DEFAULT, (2, 1))
-"""Learning starts from the better of these. The second is a drop that the piece then makes good,
-which is too like a bad day to be reached from the first."""
-STARTS[1, [JUMP, RISE]] = -1.3, 1.6
+DROP = DEFAULT.copy()
+"""A second start for learning: a drop that the piece then makes good. That is too like a bad day
+to show at first sight."""
+DROP[[JUMP, RISE]] = -1.3, 1.6
 
 _WIDER = np.array([0.15, 2.5, 12.0])  # the SD of a jump or rise in a transition that is not typical
 _HUGE_SHARE = 0.2  # of those that are not typical
 _OPENING_SD, _FIRST_RISE_SD = 4.0, 10.0
+
+# At a higher rate, a string of pieces too faint to see would stand in for any slow drift.
+_HIGHEST_RATE = 0.4
 
 _MOST_TRANSITIONS = 200
 _GRID = np.linspace(-4, 3, 57)  # in spreads
@@ -129,5 +132,6 @@ def with_best_rate(
         logs = np.logaddexp(0, factors[:, None] + shares) - np.logaddexp(0, shares)
         heights[:, index] = np.add.reduceat(logs, offsets_of(sizes)[:-1])
     heights -= (_GRID[:, None] ** 2 + _GRID**2) / 2
+    heights[:, rates > np.log(_HIGHEST_RATE)] = -np.inf
     best_rate, best_share = np.divmod(heights.reshape(len(sizes), -1).argmax(axis=1), len(_GRID))
     return np.column_stack([numbers[:, :LOG_RATE], rates[best_rate], shares[best_share]])

@@ -174,9 +174,10 @@ def _drop_spikes(scores: Array, sigma: float, excess: Array) -> bool:
 
 @helper
 def _apart(scores: Array, places: Array, start: int, stop: int) -> float:
-    """How far a run is from continuing the scores before, or opening a piece with those after."""
+    """How far a run lies beyond what would continue the scores before, or lead to those after."""
     least = np.inf
     for at in places[start:stop]:
+        lowest, highest = np.inf, -np.inf
         for side in range(2):
             near, far = (stop, stop + 1) if side else (start - 1, start - 2)
             if 0 <= near < len(places):
@@ -184,6 +185,6 @@ def _apart(scores: Array, places: Array, start: int, stop: int) -> float:
                 step = anchor - scores[places[far]] if 0 <= far < len(places) else 0.0
                 gap = min(abs(places[near] - at), 4)
                 reach = anchor + step * (_STEEPEST**gap if side else gap)
-                below, above = min(anchor, reach) - scores[at], scores[at] - max(anchor, reach)
-                least = min(least, max(below, above))
+                lowest, highest = min(lowest, anchor, reach), max(highest, anchor, reach)
+        least = min(least, max(lowest - scores[at], scores[at] - highest))
     return least

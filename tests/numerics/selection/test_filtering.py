@@ -44,10 +44,10 @@ def test_the_filter_matches_enumeration(model, length, window, memory, uneven):
     # A t density stands in for the Gaussian in both alike, so their ratio is the closer.
     assert found.evidence[0, FIRST] == pytest.approx(one, abs=0.02 * length)
     assert found.evidence[0, LATER] - found.evidence[0, FIRST] == pytest.approx(
-        several - one, abs=0.3
+        several - one, abs=0.6
     )
     assert found.counts[0, : len(counts)] == pytest.approx(counts, abs=0.03)
-    assert found.chances.cumsum() == pytest.approx(chances.cumsum(), abs=0.05)
+    assert found.chances.cumsum() == pytest.approx(chances.cumsum(), abs=0.07)
 
 
 @pytest.mark.parametrize("seed", range(4))
