@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.common import heading, row
 from tests.populations import coverage, people, verdicts
 
-SEED = 2027
+SEED = 2029
 CASES = {
     "40 people, 200 trials": {},
     "6 people a group": {"count": 12},
@@ -23,7 +23,7 @@ CASES = {
     "One learner": {"count": 1},
 }
 FORMS = {"Exponential": None, "d = 0": 0, "d = 10": 10, "d = 30": 30, "d from 0 to 30": (0, 30)}
-SIZES = ((30, 400), (400, 30), (12, 100), (5, 30), (1, 400))
+SIZES = ((30, 400), (400, 30), (12, 100), (6, 100), (5, 30), (1, 400))
 
 
 def main(studies: int = 400) -> None:

@@ -21,8 +21,8 @@ from lcfit.numerics.population.days import Days, learn_days, smooth_through
 from lcfit.numerics.population.mixed import Fit, fit_population
 from lcfit.numerics.ragged import Array, Ragged, sums
 
-STRONG_ODDS = 10.0
-"""The Bayes factor that settles a form: Jeffreys's "strong"."""
+STRONG_ODDS = 20.0
+"""The Bayes factor that settles a form: strong evidence, by the usual scale."""
 
 _FIRST_DAYS = Days(0.1, 4.5)
 # The prior odds of `auto`: half on the exponential, and half on the two power laws.

@@ -177,12 +177,22 @@ def _fit(
         if rounds == 0:
             break
         evidence += _weigh(group, posteriors, priors, beliefs, doubts)
-        if abs(evidence - before) < max(_SETTLED, _ROUGH * (rival - evidence)) or round_ == rounds:
+        height = evidence + _log_prior(matrix_at(priors, 0), matrix_at(beliefs, 1))
+        if abs(height - before) < max(_SETTLED, _ROUGH * (rival - evidence)) or round_ == rounds:
             break
-        boldness = boldness / 2 if evidence < before else min(1.0, 1.5 * boldness)
-        before = evidence
+        boldness = boldness / 2 if height < before else min(1.0, 1.5 * boldness)
+        before = height
         _improve(group, posteriors, priors, beliefs, doubts, boldness)
     return evidence
+
+
+@helper
+def _log_prior(spread: Matrix, mode: Matrix) -> float:
+    """It steadies the estimate, but is no part of the evidence: it would side with a form whose
+    pace says so little that any spread will do."""
+    usual = inverted(mode)[0]
+    trace = dot(usual[0], spread[0]) + dot(usual[1], spread[1]) + dot(usual[2], spread[2])
+    return _FIRMNESS * (math.log(inverted(spread)[1]) - trace) / 2
 
 
 @helper
@@ -205,14 +215,11 @@ def _definite(matrix: Matrix, remedy: Matrix) -> float:
 
 @helper
 def _weigh(group: Array, posteriors: Array, priors: Array, beliefs: Array, doubts: Array) -> float:
-    """Fill `doubts` with each group's Newton step and the covariance of its mean. Give what the
-    priors, and integrating over the means, add to the log evidence."""
-    spread = matrix_at(priors, 0)
-    precision, volume = inverted(spread)
+    """Fill `doubts` with each group's Newton step and the covariance of its mean. Give what
+    integrating over the means adds to the log evidence."""
+    precision = inverted(matrix_at(priors, 0))[0]
     broad, broad_volume = inverted(matrix_at(beliefs, 0))
-    usual, usual_volume = inverted(matrix_at(beliefs, 1))
-    trace = dot(usual[0], spread[0]) + dot(usual[1], spread[1]) + dot(usual[2], spread[2])
-    evidence = _FIRMNESS * (math.log(volume / usual_volume) - trace + 3) / 2
+    evidence = 0.0
     for own in range(len(priors)):
         centre = vector_at(priors, own, 0)
         away = shifted(vector_at(beliefs, 0, 0), centre, -1.0)
