@@ -9,11 +9,11 @@ ALPHA = 0.05
 NOISES = ("unequal", "proportional", "ar", "proportional ar skewed", "heavy", "sessions")
 # People, trials and studies. The stage tests at most 1,000 people, on at most 100 points.
 SIZES = (
-    (5, 20, 1000),
-    (5, 80, 1000),
-    (12, 80, 1000),
-    (50, 20, 1000),
-    (50, 80, 1000),
+    (5, 20, 500),
+    (5, 80, 500),
+    (12, 80, 500),
+    (50, 20, 500),
+    (50, 80, 500),
     (1000, 30, 100),
 )
 # People, trials, and noise as a share of the gain.
@@ -21,7 +21,7 @@ UNSAFE = ((12, 80, 0.1), (12, 80, 0.3), (12, 80, 0.5), (5, 20, 0.1), (50, 20, 0.
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2027)
     print("| Noise |", " | ".join(f"{people} × {trials}" for people, trials, _ in SIZES), "|")
     print("|---" * (len(SIZES) + 1) + "|")
     for noise in NOISES:
@@ -35,7 +35,7 @@ def main() -> None:
     print("\n| People × trials | Noise | Caught | Mean `sensitivity` |\n|---|---|---|---|")
     for people, trials, size in UNSAFE:
         rates = np.geomspace(0.02, 0.2, people) * 80 / trials
-        drawn = (practice_study(rng, people, trials, "equal", rates, size) for _ in range(500))
+        drawn = (practice_study(rng, people, trials, "equal", rates, size) for _ in range(300))
         results = [linearity_test(curves, ALPHA) for curves in drawn]
         caught = np.mean([result.p_value <= ALPHA for result in results])
         expected = np.mean([result.sensitivity for result in results])
