@@ -4,7 +4,9 @@ import sys
 
 import numpy as np
 
-from benchmarks.common import heading, row
+import lcfit
+from benchmarks.common import REAL, heading, row
+from tests.naive_averaging import scores_table
 from tests.populations import coverage, people, verdicts
 
 SEED = 2029
@@ -51,6 +53,19 @@ def main(studies: int = 400) -> None:
             shares = [found.count(form) / len(found) for form in ("exponential", "power")]
             cells.append("{:.0%} / {:.1%}".format(*shares[:: 1 if delay is None else -1]))
         row(name, *cells)
+    if REAL:
+        curves = np.loadtxt(REAL, delimiter=",")
+        share = real_alarms(curves, studies, rng)
+        print(f"\nRandom groups of 10 real learners differ in {share:.1%}.")
+
+
+def real_alarms(curves, studies, rng):
+    alarms = 0
+    for _ in range(studies):
+        scores = scores_table(rng.choice(curves, 20, replace=False), group=["a", "b"] * 10)
+        pooled = lcfit.pool(scores, {"input.group": "group"}, 1)
+        alarms += pooled.side("contrasts").column("p_adjusted").min() <= 0.05
+    return alarms / studies
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from benchmarks.common import heading, row
 from lcfit.numerics.ragged import ranges
 from tests.populations import TIMES, people
 
-SEED = 2028
+SEED = 2030
 EXPONENTIAL = TIMES | {"pool.model": "exponential"}
 SEARCH = Path(__file__).parents[2] / "shared" / "data" / "visual_search.csv"
 

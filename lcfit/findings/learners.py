@@ -9,6 +9,7 @@ import pyarrow as pa
 from scipy import special
 
 from lcfit.errors import InputError
+from lcfit.findings.doubts import transition_measures
 from lcfit.findings.inputs import Inputs
 from lcfit.findings.stretches import common_stretch
 from lcfit.numerics.noise import pooled_noise
@@ -85,11 +86,9 @@ def estimates(inputs: Inputs, curves: pa.Table | None) -> Iterator[Row]:
         measures = {name: mean(column[name]) for name in ("performance", "improvement")} | {
             "share_improved": share_positive(column["improvement"]),
             "share_split": share_positive(column["transitions"]),
-            "transitions": mean(column["transitions"]),
         }
     if study.chosen is not None:
-        first = study.total((study.pieces["piece"] == 1) * study.durations)
-        measures["first_piece"] = mean(np.where(study.n_pieces > 1, first, np.nan))
+        measures |= transition_measures(inputs)
         limited = study.per_curve("at_max_pieces")
         measures["share_at_max_pieces"] = Measure(limited > 0, study.most_pieces > 1, True)
     for row in strata.estimates(measures):

@@ -69,11 +69,12 @@ def gap_between(first: Row, second: Row) -> Row:
 
 
 class Measure(NamedTuple):
-    """Σ totals / Σ counts, with an element of each for each curve."""
+    """Σ totals / Σ counts, with an element of each for each curve. See `ratio` for `doubts`."""
 
     totals: Array
     counts: Array
     share: bool = False
+    doubts: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -171,8 +172,11 @@ class Strata:
         curve, weights = sample or (np.arange(len(self.curves)), np.ones(len(self.curves)))
         person = np.arange(len(curve)) if sample else self.person
         for ids, rows in self.split(curve, across_tasks):
-            for name, (totals, counts, share) in measures.items():
+            for name, (totals, counts, share, doubts) in measures.items():
                 if len(used := rows[counts[rows] > 0]):
-                    found = ratio(totals[used], counts[used], weights[used], person[used], share)
+                    own = None if doubts is None else doubts[used]
+                    found = ratio(
+                        totals[used], counts[used], weights[used], person[used], share, own
+                    )
                     size = {"n": int(counts[used].sum())}
                     yield ids | (labels or {}) | {"measure": name} | found._asdict() | size

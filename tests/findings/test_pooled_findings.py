@@ -99,3 +99,15 @@ def test_odd_studies_are_worded_without_missing_values(seed):
     settings = {"input.better": "higher"} | ({"input.group": "group"} if seed % 3 == 0 else {})
     text = findings([lcfit.normalize(scores, settings), lcfit.pool(scores, settings, 1)])
     assert not {"nan", "None", "inf", "–"} & set(text.replace(")", " ").replace(".", " ").split())
+
+
+def test_three_who_agree_by_chance_give_no_narrow_interval():
+    """Three copies of one curve have no scatter, but their transition's place is unsure."""
+    time = np.arange(300)
+    curve = 1 - np.exp(-time / 10) + 0.9 * (time >= 150) * (1 - np.exp(-(time - 150) / 40))
+    scores = scores_table([curve + np.random.default_rng(0).normal(0, 0.2, 300)] * 3)
+    pieces = lcfit.select(scores, lcfit.fit(scores))
+    (row,) = (r for r in found([scores, pieces], "estimates") if r["measure"] == "first_piece")
+    own = pieces.to_arrow().to_pylist()[1]
+    assert row["low"] < 150 < row["high"]
+    assert row["high"] - row["low"] > (own["start_high"] - own["start_low"]) / 3**0.5

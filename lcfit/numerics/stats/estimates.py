@@ -19,11 +19,21 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-def ratio(totals: Array, counts: Array, weights: Array, person: Array, share: bool) -> Estimate:
+def ratio(
+    totals: Array,
+    counts: Array,
+    weights: Array,
+    person: Array,
+    share: bool,
+    doubts: Array | None = None,
+) -> Estimate:
     """The weighted Σ totals / Σ counts, over rows whose counts are positive.
 
     Its variance is the linearized one, clustered by person. A mean gets a t interval, and a share
     Wilson's at the sample size that would give this variance (Korn & Graubard).
+
+    `doubts` are the totals' own squared errors. Many people's scatter includes those; a few may
+    agree by chance, so a mean's variance is never less than they imply.
     """
     size = weights @ counts
     value = float(weights @ totals / size)
@@ -33,6 +43,8 @@ def ratio(totals: Array, counts: Array, weights: Array, person: Array, share: bo
         return Estimate(value)
     variance = errors @ errors * len(errors) / (len(errors) - 1)
     if not share:
+        if doubts is not None:
+            variance = max(variance, weights**2 @ doubts / size**2)
         reach = float(special.stdtrit(len(errors) - 1, 0.975)) * math.sqrt(variance)
         return Estimate(value, value - reach, value + reach) if reach else Estimate(value)
     effective = size**2 / (np.bincount(person, weights * counts) ** 2).sum()  # a case a person

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import groupby
 
-from lcfit.findings.pooled_curves import MOST_DRAWN
+from lcfit.findings.pooled_curves import MOST_DRAWN, OFTEN_SPLIT
 from lcfit.numerics.population.forms import STRONG_ODDS
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections import pooled_figures as figures
@@ -42,6 +42,9 @@ def rates_section(view: View) -> Section:
         section.findings.append(" ".join(_course(view, model) for model in models))
     else:
         section.findings.append(_courses(view, models))
+    if view.overall("estimates", measure="share_split").get("value", 0) >= OFTEN_SPLIT:
+        which = "The curve has" if view.lone else "Many curves have"
+        section.findings[-1] += f" {which} transitions, which these figures smooth over."
     noises = listed(dict.fromkeys(NOISES[model["noise"]] for model in models))
     section.paragraph(
         "Each task has one mixed model, with good and bad days, and "
