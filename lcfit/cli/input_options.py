@@ -16,6 +16,7 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
     ),
     "score": ("COL", "The measure."),
     "timestamp": ("COL", "When each score was taken."),
+    "adjust": ("COL", "A trial-level category or number whose effect is to be taken out."),
     "better": (["higher", "lower"], "Which way scores improve. Needed unless they are `score`."),
     "where": (
         "COL=VALUE",
@@ -28,7 +29,10 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
         ["long", "rows", "columns"],
         "One score a row (default), one curve a row, or one curve a column.",
     ),
-    "ignore": ("COL", "A column of a wide sheet that holds no scores; * is a wildcard."),
+    "ignore": (
+        "COL",
+        "A column to pass over, as one of a wide sheet with no scores; * is a wildcard.",
+    ),
     "ids": (["exact", "merge"], "Whether ids such as Ann and ann are two or one."),
     "decimal": (["point", "comma"], "The decimal mark, for numbers such as 1,234."),
     "date_order": (["dmy", "mdy"], "Day or month first, for dates such as 03/04/2020."),
@@ -37,7 +41,7 @@ _FLAGS: dict[str, tuple[str | list[str], str]] = {
     "encoding": ("NAME", "The text encoding, unless UTF-8, UTF-16 or Windows-1252."),
     "sheet": ("NAME", "The sheet to read, where several in a workbook hold scores."),
 }
-_REPEATABLE = ("task", "trial", "where", "missing", "strip", "recode", "ignore")
+_REPEATABLE = ("task", "trial", "adjust", "where", "missing", "strip", "recode", "ignore")
 _SWITCHES = {
     "header": "Whether files have a header row, where that cannot be told.",
     "keep_zeros": "A 0 or -1 far below the other scores is real, not no response.",

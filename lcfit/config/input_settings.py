@@ -74,6 +74,8 @@ class Input(Section):
     """Column that holds the measure."""
     timestamp: str | None = None
     """Column that says when each score was taken."""
+    adjust: Texts = []
+    """Trial-level columns, categories or numbers, whose effects are estimated and taken out."""
     better: Literal["higher", "lower"] | None = None
     """higher | lower. Required unless the column is named score or normalize.method is given."""
     where: Texts = []
@@ -93,7 +95,7 @@ class Input(Section):
     layout: Literal["long", "rows", "columns"] = "long"
     """long (one score a row) | rows (one curve a row) | columns (one curve a column)."""
     ignore: Texts = []
-    """Columns of a wide sheet that hold no scores; * is a wildcard."""
+    """Columns to pass over, such as those of a wide sheet that hold no scores; * is a wildcard."""
     ids: Literal["exact", "merge"] | None = None
     """exact | merge. Whether ids such as Ann and ann are two or one, where a file has both."""
     decimal: Literal["point", "comma"] | None = None

@@ -60,6 +60,10 @@ def traces(study: Study, curve: Array) -> Iterator[Trace]:
         times = study.series[ordered].times if study.settings.fit.time == "trial" else None
         clock = Ragged(trial[kept], offsets_of(study.curves.lengths[ordered]), times)
         fitted, starts = predictions(pieces, clock), offsets_of(pieces["stop"] - pieces["start"])
+        if study.kept.taken_out is not None:  # the line is to pass through the scores as they are
+            fitted += study.kept.taken_out[
+                ranges(study.curves.offsets[ordered], clock.lengths * (counts > 0))
+            ]
         ends = study.table.to_arrow(["start_low", "start_high"]).take(rows).columns
         bounds = np.column_stack([end.to_numpy() for end in ends]) - 1
 

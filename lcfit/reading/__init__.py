@@ -2,7 +2,8 @@
 
 sources: what was given, and its digest. formats (delimited, workbooks, json_lines, typed), header:
 a file as a `Sheet` of cells. layouts: which column is what. cells, score_values, times, where:
-cells as values. records: all rows as arrays. ordering, doubts, assembly: curves in order.
+cells as values. records, adjusted_columns: all rows as arrays. ordering, doubts, assembly: curves
+in order. other_columns, derived: where the remaining columns change.
 """
 
 import pyarrow as pa
@@ -31,7 +32,7 @@ __all__ = [
 def read_scores(source: ScoresLike, settings: SettingsLike = None) -> Table:
     """A user's data as a table of kind `scores`, read as the `input` settings say.
 
-    Its columns are participant, task, [group], trial, timestamp, raw and any counters, sorted by
+    Its columns are participant, task, [group], trial, timestamp, raw and any carried, sorted by
     task, participant and trial; curves with no score are in the side table `skipped`. An lcfit
     table of scores, normalized or clean is returned as it is.
     """

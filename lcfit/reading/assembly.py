@@ -9,13 +9,22 @@ import pyarrow.compute as pc
 
 from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
-from lcfit.numerics.ragged import Array, offsets_of, sums
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, sums
 from lcfit.reading import doubts, ordering
+from lcfit.reading.other_columns import find_changes
 from lcfit.reading.records import Records
 from lcfit.reading.times import TIME
 from lcfit.tables.curves import Curves
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.schema import ID_COLUMNS, RESERVED_COLUMNS, SCORE_COLUMNS, RowCounts, ScoresFacts
+from lcfit.tables.schema import (
+    CHANGES,
+    ID_COLUMNS,
+    RESERVED_COLUMNS,
+    SCORE_COLUMNS,
+    AdjustedColumn,
+    RowCounts,
+    ScoresFacts,
+)
 from lcfit.tables.table import BATCH_ROWS, Table
 
 MAX_CURVE_LENGTH = 200_000
@@ -28,6 +37,10 @@ def assemble(records: Records, flags: Input, provenance: Provenance, files: int)
     if not flags.keep_trial_order:
         doubts.check_counters(records)
     own_trials = _number_trials(records, wide)
+    counters = [name for name in columns if name not in SCORE_COLUMNS["scores"]]
+    adjusted = _carry_adjusted(records)
+    if records.unnamed:  # until it is known where they change, each score's row
+        columns[CHANGES] = np.arange(len(records.used), dtype=np.int32)
     curves, order = _sort(records)
     chosen = sums(records.selected, curves.offsets) > 0
     if not records.placed.all():
@@ -50,7 +63,7 @@ def assemble(records: Records, flags: Input, provenance: Provenance, files: int)
         "score_column": records.score_column,
         "has_timestamps": "timestamp" in columns and not np.isnat(columns["timestamp"]).all(),
         "uneven_trials": bool(2 * np.count_nonzero(uneven & filled) > np.count_nonzero(filled)),
-        "counters": [name for name in columns if name not in SCORE_COLUMNS["scores"]],
+        "counters": counters,
     }
     reasons = np.where(chosen[~filled], "no scores", "every row is left out by --where")
     skipped = curves.keys.filter(~filled).append_column("reason", pa.array(reasons, pa.string()))
@@ -59,6 +72,14 @@ def assemble(records: Records, flags: Input, provenance: Provenance, files: int)
     curves = Curves(curves.keys.filter(filled), offsets_of(curves.lengths[filled]))
     if flags.better == "lower" and not flags.keep_zeros:
         doubts.check_zeros(columns["raw"], curves, records.score_column)
+    if adjusted:
+        _check_vary(adjusted, columns, curves)
+        facts["adjusted"] = adjusted
+    if records.unnamed:
+        scores = Ragged(columns["raw"], curves.offsets)
+        watched, bits = find_changes(records.unnamed, columns.pop(CHANGES), scores)
+        if watched:
+            facts["watched"], columns[CHANGES] = watched, bits
     return _table(curves, columns, provenance.with_facts({"scores": facts}), skipped)
 
 
@@ -96,11 +117,36 @@ def _number_trials(records: Records, wide: bool) -> bool:
     person = records.curve % len(records.participants)
     columns["trial"] = ordering.running_numbers(person, list(counters.values()), records.placed)
     for name in list(counters):
-        free = name
-        while free.lower() in (*RESERVED_COLUMNS, *map(str.lower, columns)):
-            free += "_counter"
-        columns[free] = counters.pop(name)
+        columns[_free_name(name, "_counter", columns)] = counters.pop(name)
     return False
+
+
+def _free_name(name: str, suffix: str, columns: dict[str, Array]) -> str:
+    while name.lower() in (*RESERVED_COLUMNS, CHANGES, *map(str.lower, columns)):
+        name += suffix
+    return name
+
+
+def _carry_adjusted(records: Records) -> list[AdjustedColumn]:
+    found = []
+    while records.adjusted:
+        title, values, levels = records.adjusted.pop(0)
+        name = _free_name(title, "_adjusted", records.columns)
+        records.columns[name] = values
+        found.append(AdjustedColumn(title=title, column=name, levels=levels))
+    return found
+
+
+def _check_vary(adjusted: list[AdjustedColumn], columns: dict[str, Array], curves: Curves) -> None:
+    for column in adjusted:
+        if np.count_nonzero(changed := ordering.changes([columns[column["column"]]])) == (
+            np.count_nonzero(changed[curves.offsets[:-1]])
+        ):
+            raise InputError(
+                f"--adjust {column['title']}: the column never changes within a curve, so its "
+                "effect cannot be told from the learner's own level. What differs between people "
+                "goes to --group or --participants."
+            )
 
 
 def _sort(records: Records) -> tuple[Curves, Array | None]:
@@ -218,10 +264,15 @@ def _table(
     size, fixed = int(curves.offsets[-1]), SCORE_COLUMNS["scores"]
     names = [*fixed, *(name for name in columns if name not in fixed)]
 
+    adjusted = provenance.facts["scores"].get("adjusted", [])
+    levels = {own["column"]: own["levels"] for own in adjusted if own["levels"]}
+
     def cells(name: str, rows: slice) -> Any:
         if name not in columns:
             return pa.nulls(rows.stop - rows.start, TIME)
         values = columns[name][rows]
+        if name in levels:
+            return pa.DictionaryArray.from_arrays(values.astype(np.int32), levels[name])
         return values.astype(np.int64) if values.dtype == np.int32 else values
 
     def batch(rows: slice, wanted: list[str]) -> pa.Table:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -82,11 +83,21 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
         width = max([*widths, len(header.names)])
         ragged = widths != {width}
 
+    def blocks(indices: list[int], most: int | None) -> Iterator[tuple[int, pa.Array]]:
+        # As bytes, since a column that no flag names must not have the file refused.
+        parsing, done = _Parsing(str(path), delimiter, width, header.start), 0
+        options = parsing.options(encoding, skip, dict.fromkeys(indices, pa.binary()))
+        with open_bytes(path) as stream, arrow_csv.open_csv(stream, *options) as batches:
+            for batch in batches:
+                yield from zip(indices, batch.columns, strict=True)
+                if most is not None and (done := done + len(batch)) >= most:
+                    return
+
     def load(needed: Collection[int], repetitive: Collection[int]) -> Cells:
         # The outer columns tell a blank row from one with no score.
         kinds = {i: _LABELS if i in repetitive else pa.string() for i in (0, *needed, width - 1)}
         if bare:
-            return Cells(0, lambda index: pa.chunked_array([], kinds[index]))
+            return Cells(0, lambda index: pa.chunked_array([], kinds[index]), blocks)
         parsing = _Parsing(str(path), delimiter, width, header.start)
         if ragged:  # curves differ in length, but Arrow needs rows of one width
             padded = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
@@ -96,7 +107,7 @@ def delimited_sheet(path: Path, stem: str, flags: Input) -> Sheet:
         else:
             with open_bytes(path) as stream:
                 columns = parsing.read(stream, encoding, skip, kinds)
-        return Cells.of_text(columns, parsing.row_number)
+        return Cells.of_text(columns, blocks, parsing.row_number)
 
     return Sheet(str(path), stem, (header.names + [""] * width)[:width], load)
 
@@ -129,32 +140,34 @@ class _Parsing:
         self.passed_over: list[int] = []
         self.ragged: str | None = None
 
+    def options(self, encoding: str, skip: int, kinds: dict[int, pa.DataType]) -> tuple[Any, ...]:
+        return (
+            arrow_csv.ReadOptions(
+                use_threads=False,  # with threads, rows have no numbers
+                block_size=min(max(_BLOCK_BYTES, self.width * _BLOCK_BYTES_A_COLUMN), 1 << 28),
+                skip_rows=skip,
+                column_names=list(map(str, range(self.width))),
+                encoding=encoding,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: self._handle(row, skip),
+            ),
+            arrow_csv.ConvertOptions(
+                column_types={str(index): kind for index, kind in kinds.items()},
+                include_columns=list(map(str, kinds)),
+                null_values=_BLANKS,
+                strings_can_be_null=True,
+            ),
+        )
+
     def read(
         self, stream: pa.NativeFile, encoding: str, skip: int, kinds: dict[int, pa.DataType]
     ) -> dict[int, pa.ChunkedArray]:
         try:
-            table = arrow_csv.read_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    use_threads=False,  # with threads, rows have no numbers
-                    block_size=min(max(_BLOCK_BYTES, self.width * _BLOCK_BYTES_A_COLUMN), 1 << 28),
-                    skip_rows=skip,
-                    column_names=list(map(str, range(self.width))),
-                    encoding=encoding,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=lambda row: self._handle(row, skip),
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types={str(index): kind for index, kind in kinds.items()},
-                    include_columns=list(map(str, kinds)),
-                    null_values=_BLANKS,
-                    strings_can_be_null=True,
-                ),
-            )
+            table = arrow_csv.read_csv(stream, *self.options(encoding, skip, kinds))
         except pa.ArrowInvalid:
             if self.ragged:
                 raise InputError(self.ragged) from None

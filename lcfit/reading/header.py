@@ -42,6 +42,7 @@ def named_columns(flags: Input) -> dict[str, list[str]]:
         "trial": flags.trial or [None],
         "score": [flags.score if flags.layout == "long" else ""],
         "timestamp": [flags.timestamp],
+        "adjust": flags.adjust,
         "where": list(conditions(flags.where)),
     }
     return {flag: [name or flag for name in names if name != ""] for flag, names in given.items()}

@@ -16,6 +16,7 @@ from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
 from lcfit.reading.cells import SUMMARY, Column, is_numeric, mask, wildcards
 from lcfit.reading.header import named_columns
+from lcfit.reading.other_columns import Unnamed
 from lcfit.reading.score_values import in_seconds
 from lcfit.reading.sheet import Cells, Sheet
 
@@ -23,6 +24,7 @@ Role = tuple[str, str]
 """A flag, and a column's name as the flag gives it."""
 
 _REPETITIVE = ("participant", "task", "group", "where")
+_CONDITIONS = ("where", "adjust")
 _MIN_COUNTER_ROWS = 10  # a column that counts up for this long holds no scores
 _SMALL = 1000  # chunks with fewer cells are joined, as each costs time in every step
 
@@ -57,6 +59,7 @@ class Rows:
         self.parts = [part for sheet in sheets for part in _parts(sheet, flags, len(sheets) > 1)]
         self.offsets = offsets_of([part.size for part in self.parts])
         self.size = int(self.offsets[-1])
+        self._ignored = _ignored(flags)
         self._named = named_columns(flags)
         self._check_parts_agree(flags)
 
@@ -80,6 +83,20 @@ class Rows:
     def scores(self) -> Column:
         """Each part's columns of scores, one after another."""
         return _stacked([(part, index) for part in self.parts for index in part.scores], "score")
+
+    def unnamed(self) -> list[Unnamed]:
+        """Each long sheet's columns that neither name, order nor hold the scores."""
+        found = []
+        for part in self.parts:
+            taken = {at for (flag, _), at in part.columns.items() if flag not in _CONDITIONS}
+            indices = {
+                header: index
+                for index, header in enumerate(part.sheet.headers)
+                if header and index not in (*taken, *part.scores)
+                if not self._ignored.match(normalize("NFC", header))
+            }
+            found.append(Unnamed(part.size, indices, part.cells.blocks))
+        return found
 
     def places(self) -> Callable[[int], str]:
         """A function from a row to its file and number, which holds on to no cells."""
@@ -156,6 +173,10 @@ def _stacked(columns: list[tuple[Part, int | None]], flag: str) -> Column:
     return Column(pa.chunked_array(chunks, arrays[0].type), place)
 
 
+def _ignored(flags: Input) -> re.Pattern[str]:
+    return re.compile(normalize("NFC", wildcards(flags.ignore)), re.IGNORECASE)
+
+
 def _parts(sheet: Sheet, flags: Input, several: bool) -> list[Part]:
     columns = {
         (flag, name): index
@@ -166,7 +187,7 @@ def _parts(sheet: Sheet, flags: Input, several: bool) -> list[Part]:
     if flags.layout == "long":
         scores = [_score_column(sheet, columns)]
     else:
-        ignored = re.compile(normalize("NFC", wildcards(flags.ignore)), re.IGNORECASE)
+        ignored = _ignored(flags)
         others = set(columns.values())
         scores = [
             index

@@ -11,8 +11,10 @@ from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, offsets_of
 from lcfit.reading import cells, score_values
+from lcfit.reading.adjusted_columns import Adjusted, adjusted_columns
 from lcfit.reading.cells import Column, Labels
 from lcfit.reading.layouts import Rows, trials_across
+from lcfit.reading.other_columns import Unnamed
 from lcfit.reading.times import timestamps
 from lcfit.reading.where import conditions, matching
 from lcfit.tables.schema import ONLY_TASK
@@ -44,6 +46,8 @@ class Records:
     score_column: str
     trial_columns: list[str]
     place: Callable[[int], str]
+    adjusted: list[Adjusted]
+    unnamed: list[Unnamed]
 
 
 def read_records(rows: Rows, flags: Input) -> Records:
@@ -80,6 +84,7 @@ def read_records(rows: Rows, flags: Input) -> Records:
                     "row order with --timestamp '', or leave such rows out with --where.",
                 )
     first = rows.parts[0]
+    unnamed = rows.unnamed() if flags.layout == "long" else []
     header = first.sheet.headers[first.scores[0]] if flags.layout == "long" else ""
     return Records(
         participants=participants,
@@ -95,6 +100,8 @@ def read_records(rows: Rows, flags: Input) -> Records:
         score_column=header or "score",
         trial_columns=list(counters),
         place=rows.places(),
+        adjusted=adjusted_columns(rows, used, flags),
+        unnamed=unnamed if any(sheet.indices for sheet in unnamed) else [],
     )
 
 

@@ -1,44 +1,72 @@
 """One grid of cells, whatever format it came in."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcfit.errors import InputError
+from lcfit.numerics.ragged import Array
 from lcfit.reading.cells import mask
 from lcfit.reading.header import folded
 from lcfit.reading.where import listed
+
+Blocks: TypeAlias = Callable[[list[int], int | None], Iterator[tuple[int, pa.Array]]]
+"""Given columns' indices, yields each one's cells in order, a block at a time with its index.
+Given a number of rows too, it may stop once it has passed them."""
+
+
+def blocks_of(column: Callable[[int], pa.ChunkedArray]) -> Blocks:
+    """For columns that are read whole."""
+    return lambda indices, most: (
+        (index, chunk) for index in indices for chunk in column(index).slice(0, most).chunks
+    )
+
+
+def _without(blank: Array, blocks: Blocks) -> Blocks:
+    def filtered(indices: list[int], most: int | None) -> Iterator[tuple[int, pa.Array]]:
+        done = dict.fromkeys(indices, 0)
+        for index, block in blocks(indices, most and most + int(blank.sum())):
+            yield index, block.filter(~blank[done[index] : done[index] + len(block)])
+            done[index] += len(block)
+
+    return filtered
 
 
 @dataclass(frozen=True)
 class Cells:
     """The rows under a header. `column` takes a column's index; `row_number` takes a row's, and
-    gives the number that an editor or spreadsheet shows for it."""
+    gives the number that an editor or spreadsheet shows for it. `blocks` reads any column, even one
+    that was not asked for."""
 
     size: int
     column: Callable[[int], pa.ChunkedArray]
+    blocks: Blocks
     row_number: Callable[[int], int] = lambda row: row + 1
 
     @classmethod
-    def of_text(cls, columns: dict[int, pa.ChunkedArray], number: Callable[[int], int]) -> "Cells":
+    def of_text(
+        cls, columns: dict[int, pa.ChunkedArray], blocks: Blocks, number: Callable[[int], int]
+    ) -> "Cells":
         """From columns in which a blank is null. Rows with nothing in them are left out."""
         size = len(next(iter(columns.values())))
         blank = np.ones(size, bool)
         for values in columns.values():
             if not values.null_count:
-                return cls(size, columns.__getitem__, number)
+                return cls(size, columns.__getitem__, blocks, number)
             blank &= mask(pc.is_null(values))
         if not blank.any():
-            return cls(size, columns.__getitem__, number)
+            return cls(size, columns.__getitem__, blocks, number)
         for index in columns:
             columns[index] = columns[index].filter(~blank)
         return cls(
             int(np.count_nonzero(~blank)),
             columns.__getitem__,
+            _without(blank, blocks),
             lambda row: number(int(np.flatnonzero(~blank)[row])),
         )
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from lcfit.config.input_settings import Input
 from lcfit.reading.faults import readable
-from lcfit.reading.sheet import Cells, Sheet
+from lcfit.reading.sheet import Cells, Sheet, blocks_of
 from lcfit.tables.ownership import read_footer
 from lcfit.tables.table import BATCH_ROWS
 
@@ -46,7 +46,7 @@ def typed_sheet(
         return _without_views(column(source))
 
     headers = [header.strip() for header, _ in found]
-    return Sheet(name, stem, headers, lambda *_: Cells(size, cells), len(levels))
+    return Sheet(name, stem, headers, lambda *_: Cells(size, cells, blocks_of(cells)), len(levels))
 
 
 def _without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -7,11 +7,13 @@ from itertools import chain
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pyarrow as pa
+
 from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.reading.cells import as_text, text_column
 from lcfit.reading.header import HEAD_ROWS, find_header, folded, is_value, row_with_names
-from lcfit.reading.sheet import Cells, Sheet
+from lcfit.reading.sheet import Cells, Sheet, blocks_of
 from lcfit.reading.where import listed
 
 # calamine holds a sheet as a full rectangle, and ends the process if that does not fit in memory.
@@ -59,6 +61,9 @@ def workbook_sheet(path: Path, stem: str, flags: Input) -> Sheet:
     grid, formulas = grids[found[0]], uncomputed.get(found[0], [])
     rows, width = grid[header.start :], len(grid[0])
 
+    def column(index: int) -> pa.ChunkedArray:
+        return text_column([row[index] for row in rows], flags)
+
     def load(needed: Collection[int], _: Collection[int]) -> Cells:
         for letters, row in formulas:
             index = _column_number(letters) - 1
@@ -67,11 +72,8 @@ def workbook_sheet(path: Path, stem: str, flags: Input) -> Sheet:
                     f"{name}, cell {letters.decode()}{row}, is a formula whose value was never "
                     "computed. Open the workbook in a spreadsheet, recalculate it and save it."
                 )
-        columns = {
-            index: text_column([row[index] for row in rows], flags)
-            for index in {0, *needed, width - 1}
-        }
-        return Cells.of_text(columns, lambda row: header.start + row + 1)
+        columns = {index: column(index) for index in {0, *needed, width - 1}}
+        return Cells.of_text(columns, blocks_of(column), lambda row: header.start + row + 1)
 
     return Sheet(name, stem, header.names or [""] * width, load)
 

@@ -13,6 +13,7 @@ from lcfit.numerics.selection.calibrated import splittable
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.study.core import Selection, analyse
+from lcfit.study.effect_rows import effect_tables
 from lcfit.study.pieces import end_trials, piece_columns, pieces_table, read_pieces, trial_bounds
 from lcfit.study.scores import Kept, open_scores, skipped, unfitted
 from lcfit.tables.provenance import Provenance
@@ -30,7 +31,8 @@ def select(
     """Choose among each curve's fits. `scores` is what `fit` was given.
 
     Beside the pieces go `noise` (for each task), `prior` (what was learned of its transitions),
-    `places` (the chance of a transition at each score), `weights` (for each fit) and `skipped`.
+    `places` (the chance of a transition at each score), `weights` (for each fit) and `skipped`;
+    and `effects` and `own_effects`, where there are warm-ups or adjusted columns.
     """
     fits = as_table(fits, "fits")
     scores, settings = open_scores(scores, settings, fits)
@@ -70,8 +72,10 @@ def select(
         "places": _places_table(kept, choice.places, trials),
         "weights": _weights_table(kept, selection),
         "skipped": skipped(scores, unfitted(kept.curves.lengths, settings)),
+        **effect_tables(kept),
     }
     provenance = Provenance.derive("pieces", settings, [scores.provenance, fits.provenance])
+    provenance = provenance.with_facts({"pieces": {"effects": kept.effects is not None}})
     return pieces_table(kept, pieces, provenance, sides, extra)
 
 

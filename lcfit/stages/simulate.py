@@ -172,7 +172,7 @@ def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings
             "Give --fits pieces.parquet --scores clean.parquet."
         )
     kept = Kept(*open_scores(scores, settings, fits), fits)
-    pieces, series = read_pieces(fits, kept), kept.series()
+    pieces, series = read_pieces(fits, kept), kept.modelled()
     usable = np.unique(pieces["curve"][series.lengths[pieces["curve"]] >= settings.simulate.block])
     if not len(usable):
         raise InputError("simulate.block is longer than every fitted curve. Lower it.")

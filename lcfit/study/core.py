@@ -43,12 +43,14 @@ class Practice:
 
     `sizes` has each task's number of curves, and `sigmas` its σ where the user gave that.
     `removed` has, for each score that cleaning took out, the number of kept ones before it.
+    `effects` has what to take out of each score for the model of learners.
     """
 
     series: Ragged
     sizes: Array
     sigmas: Array | None = None
     removed: Ragged | None = None
+    effects: Array | None = None
 
     @cached_property
     def task(self) -> Array:
@@ -58,6 +60,8 @@ class Practice:
     def batch(self, fit: Fit) -> Batch:
         """The curves, for the model of learners."""
         series, none = self.series, Ragged(np.empty(0), np.zeros_like(self.series.offsets))
+        if self.effects is not None:
+            series = replace(series, values=series.values - self.effects)
         # Learning shows most at the start, and later drops can outweigh it.
         opening = series.opening(series.lengths.clip(max=fit.min_window))
         votes = np.bincount(self.task, 2 * trends(opening) + trends(series), len(self.sizes))
@@ -199,6 +203,7 @@ class Selection:
             (
                 run.start,
                 self.batch[run],
+                self.practice.series[run],
                 self.fits[candidates.rows[run.start] : candidates.rows[run.stop]],
                 candidates.most[run],
                 self.sigmas[task[run]] ** 2,
@@ -233,6 +238,7 @@ class Selection:
 def _choose(
     first: int,
     batch: Batch,
+    series: Ragged,
     fits: Array,
     most: Array,
     variance: Array,
@@ -243,7 +249,7 @@ def _choose(
 ) -> Choice:
     """`choose` for those of a run of curves, from the `first`, that have a fit."""
     fitted = np.flatnonzero(most)
-    candidates = Candidates(batch.series, fits, most, batch.model, batch.min_window).take(fitted)
+    candidates = Candidates(series, fits, most, batch.model, batch.min_window).take(fitted)
     known = learned.take(task[fitted])
     choice = choose(batch[fitted], candidates, variance[fitted], known, settings, intervals)
     distinct = {

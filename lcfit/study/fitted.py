@@ -62,10 +62,10 @@ class Study:
 
     @cached_property
     def series(self) -> Ragged:
-        """The kept scores, on the scale they are fitted on."""
+        """The kept scores as the pieces describe them; see `Kept.modelled`."""
         if self.alike and self.alike.settings.fit.time == self.settings.fit.time:
             return self.alike.series
-        return self.kept.series()
+        return self.kept.modelled()
 
     @property
     def timed(self) -> bool:

@@ -1,7 +1,7 @@
 """The scores that stages work on: which are kept, on which scale, and which way is better."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,9 +13,11 @@ from lcfit.errors import InputError
 from lcfit.numerics.models import MODELS
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.reading import ScoresLike, read_scores
+from lcfit.study.adjusting import Effects, find_effects
 from lcfit.study.clock import time_unit, times_from
 from lcfit.study.core import Practice, given_sigmas
 from lcfit.study.scales import Scale, automatic, on_scale
+from lcfit.study.sessions import kinds_of_break, timestamps_of
 from lcfit.tables.curves import Curves
 from lcfit.tables.provenance import check_related, inherit
 from lcfit.tables.schema import SCORE_COLUMNS, Normalizing, ScaleName
@@ -135,13 +137,19 @@ class Kept:
         """For each outlier, how many of its curve's kept scores come before it."""
         if self.mask is None:
             return None
+        _, curve, before = self._outliers
+        return Ragged(before, offsets_of(np.bincount(curve, minlength=len(self.curves))))
+
+    @cached_property
+    def _outliers(self) -> tuple[Array, Array, Array]:
+        """Each one's row, its curve, and how many of that curve's kept scores come before it."""
+        assert self.mask is not None
         rows, whole = np.flatnonzero(~self.mask), self.table.curves.offsets
         curve = np.searchsorted(whole, rows, "right") - 1
         before = rows - np.arange(len(rows)) - self.curves.offsets[curve]
         limit = self.settings.clean.max_length or np.inf
         outlier = (before < limit) & (self.curves.lengths[curve] > 0)
-        counts = np.bincount(curve[outlier], minlength=len(self.curves))
-        return Ragged(before[outlier], offsets_of(counts))
+        return rows[outlier], curve[outlier], before[outlier]
 
     @cached_property
     def scales(self) -> dict[str, ScaleName]:
@@ -215,7 +223,63 @@ class Kept:
         """The kept scores as the analysis takes them."""
         sizes = np.array([own.stop - own.start for own in self.curves.tasks.values()])
         sigmas = given_sigmas(self.settings.select, self.curves.tasks)
-        return Practice(self.series(), sizes, sigmas, self.removed)
+        effects = None if self.effects is None else self.effects.values
+        return Practice(self.series(), sizes, sigmas, self.removed, effects)
+
+    @cached_property
+    def effects(self) -> Effects | None:
+        """What warm-ups and adjusted columns add to each kept score, on the fitted scale; None for
+        nothing. Without them, a score is warmed up, with each column at its reference.
+
+        They are learned from outliers too, as `clean` takes many a session's first score for one.
+        """
+        made = None if self.fitted is None else self.fitted.provenance
+        if made and "pieces" in made.lineage and not made.facts.get("pieces", {}).get("effects"):
+            return None
+        rows, curves = self.mask, self.curves
+        if rows is not None:
+            rows = rows.copy()
+            rows[self._outliers[0]] = True
+            curves = self.table.curves.keeping(rows)
+        rows = None if rows is None or rows.all() else rows
+        found = find_effects(self.table, rows, curves, lambda: self._on_scales(rows, curves))
+        if found is None or self.mask is None:
+            return found
+        return replace(found, values=found.values[self.mask if rows is None else self.mask[rows]])
+
+    @cached_property
+    def breaks(self) -> dict[str, Array]:
+        """For each kind of break in practice, a mask of the kept scores that follow one."""
+        times = timestamps_of(self.table, self.mask)
+        return dict(kinds_of_break(self.table, self.mask, self.curves.offsets, times))
+
+    def _on_scales(self, rows: Array | None, curves: Curves) -> Array:
+        """Any rows' scores on the fitted scales. An outlier may have no logarithm."""
+        ranked = [task for task, name in self.scales.items() if name == "normalized"]
+        values = self.table.column("raw", rows)
+        scores = self.table.column("score", rows) if ranked else values
+        for task, name in self.scales.items():
+            own = curves.rows(curves.tasks[task])
+            if name == "log":
+                least = values[own].min(where=values[own] > 0, initial=np.inf)
+                values[own] = np.log(values[own].clip(min=least))
+            elif name == "normalized":
+                values[own] = scores[own]
+        return values
+
+    def modelled(self) -> Ragged:
+        """The scores that the chosen pieces describe: under `calibrated`, less the `effects`."""
+        series = self.series()
+        if self.taken_out is not None:
+            series.values[:] -= self.taken_out
+        return series
+
+    @property
+    def taken_out(self) -> Array | None:
+        """What the chosen pieces leave out of each score."""
+        if self.fitted is None or self.settings.select.criterion != "calibrated":
+            return None
+        return None if self.effects is None else self.effects.values
 
     def column(self, name: str) -> Array:
         """A column's kept rows."""

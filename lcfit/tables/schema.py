@@ -15,6 +15,9 @@ SCORE_COLUMNS = {
 }
 """Each kind of table of scores, in order, and the columns that it adds to those before it."""
 
+CHANGES = "changed_columns"
+"""A column of the tables of scores, where their facts have `watched`."""
+
 RESERVED_COLUMNS = (*ID_COLUMNS, *(name for added in SCORE_COLUMNS.values() for name in added))
 """A user's column is never carried through under one of these names."""
 
@@ -29,6 +32,14 @@ class RowCounts(TypedDict):
     scores: int
 
 
+class AdjustedColumn(TypedDict):
+    title: str
+    """The user's name for it, and then the table's."""
+    column: str
+    levels: list[str] | None
+    """A category's values, the reference first; None for a number."""
+
+
 class ScoresFacts(RowCounts):
     files: int
     score_column: str
@@ -36,6 +47,9 @@ class ScoresFacts(RowCounts):
     uneven_trials: bool
     counters: NotRequired[list[str]]
     """The columns that carry --trial counters, outermost first. Tables of scores have it."""
+    adjusted: NotRequired[list[AdjustedColumn]]
+    watched: NotRequired[list[str]]
+    """The user's other columns that change now and then: bit i of `CHANGES` is for the i-th."""
 
 
 class NormalizedFacts(TypedDict):
@@ -60,6 +74,11 @@ class FitsFacts(TypedDict):
     scales: dict[str, ScaleName]
     time_units: NotRequired[dict[str, float]]
     """Under `fit.time: trial`, the step in trial that counts as 1. Format 1 always used 1."""
+
+
+class PiecesFacts(TypedDict):
+    effects: bool
+    """Whether `calibrated` took warm-ups or adjusted columns out of the scores."""
 
 
 class TransitionsFacts(TypedDict):
@@ -95,6 +114,7 @@ class Facts(TypedDict, total=False):
     normalized: NormalizedFacts
     clean: CleanFacts
     fits: FitsFacts
+    pieces: PiecesFacts
     transitions: TransitionsFacts
     averages: AveragesFacts
     pooled: PooledFacts

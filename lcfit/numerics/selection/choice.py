@@ -50,7 +50,7 @@ def choose(
         if not (intervals and np.any(pieces["piece"] > 1)):
             return np.zeros((len(pieces), 2), np.int32)
         inflation = wander.LONG_RUN[verdict.noise["kind"]]
-        return start_intervals(batch.series, pieces, batch.model, batch.min_window, inflation)
+        return start_intervals(candidates.series, pieces, batch.model, batch.min_window, inflation)
 
     pieces, bounds = verdict.pieces, verdict.bounds
     if verdict.crowded.any():  # no allowed count has any weight, so least squares decides

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from lcfit.study.fitted import Study, to_unit
-from lcfit.study.sessions import kinds_of_break
 from lcfit.study.summaries import Measure, Row, Unavailable
 
 
@@ -13,12 +12,14 @@ def breaks(study: Study) -> Iterator[Row]:
     """For each kind of break: the shares of scores and of transitions that follow one, and the
     mean change in performance across one, in the study's unit and in noise SDs."""
     study.splittable()
-    series, later = study.series, study.pieces[study.pieces["piece"] > 1]
-    count, found = len(series), False
+    if not study.kept.breaks:
+        raise Unavailable("no timestamps or outer --trial counters mark sessions")
+    series, later = study.kept.series(), study.pieces[study.pieces["piece"] > 1]
+    count = len(series)
     sigma = study.per_curve("noise_sigma")
     transitions = np.bincount(later["curve"], minlength=count)
-    for name, follows in kinds_of_break(study.kept):
-        found, at = True, np.flatnonzero(follows)
+    for name, follows in study.kept.breaks.items():
+        at = np.flatnonzero(follows)
         owner = np.searchsorted(series.offsets, at, side="right") - 1
         seen = np.bincount(owner, minlength=count)
         change = study.signs * np.bincount(owner, series.values[at] - series.values[at - 1], count)
@@ -32,5 +33,3 @@ def breaks(study: Study) -> Iterator[Row]:
             "change_in_sigmas": Measure(change * to_unit("noise SDs", sigma), seen),
         }
         yield from study.strata.estimates(measures, labels={"kind": name})
-    if not found:
-        raise Unavailable("no timestamps or outer --trial counters mark sessions")
