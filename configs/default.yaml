@@ -15,6 +15,8 @@ input:
   score: null
   # Column that says when each score was taken.
   timestamp: null
+  # Trial-level columns, categories or numbers, whose effects are estimated and taken out.
+  adjust: []
   # higher | lower. Required unless the column is named score or normalize.method is given.
   better: null
   # Keep only these rows: COL=VALUE, COL!=VALUE or COL!= (not empty); * is a wildcard.
@@ -33,7 +35,7 @@ input:
   header: null
   # long (one score a row) | rows (one curve a row) | columns (one curve a column).
   layout: long
-  # Columns of a wide sheet that hold no scores; * is a wildcard.
+  # Columns to pass over, such as those of a wide sheet that hold no scores; * is a wildcard.
   ignore: []
   # exact | merge. Whether ids such as Ann and ann are two or one, where a file has both.
   ids: null

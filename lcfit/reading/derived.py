@@ -42,9 +42,8 @@ def _is_grade(values: Array, codes: Array, changed: Array) -> bool:
     gaps, steps = np.diff(values[order]), np.abs(np.diff(values))
     if len(edges) >= len(np.unique(codes)) or not gaps[edges].all():
         return False
-    return np.count_nonzero(changed) > len(edges) and gaps[edges].min() <= np.median(
-        steps[steps > 0]
-    )
+    touching = gaps[edges].min() <= np.median(steps[steps > 0])
+    return bool(touching and np.count_nonzero(changed) > len(edges))
 
 
 def _is_record(values: Array, changed: Array) -> bool:

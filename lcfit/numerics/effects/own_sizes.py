@@ -9,6 +9,7 @@ from lcfit.numerics.ragged import Array
 _SPREADS = np.append(0, 2.0 ** np.arange(-5, 2.1, 0.5))
 _ODD = 3.5  # standard errors
 _TURNS = 3
+_LOWER_MIDDLE = 0.4  # a quantile; a little under a half, as some learners drop out
 
 
 class Evidence(NamedTuple):
@@ -38,6 +39,22 @@ def likeliest_spread(evidence: Evidence, weights: Array) -> float:
     variance = _SPREADS[:, None] ** 2
     growth = 1 + variance * precision
     return float(_SPREADS[np.argmax((variance * pull**2 / growth - np.log(growth)).sum(axis=1))])
+
+
+def recurring(evidence: Evidence, ordinals: Array) -> Array:
+    """A mask of the runs, less those at any n-th break where learners fall far more than at most.
+
+    There the task itself has changed. Of two breaks, the one with the lesser fall is the usual.
+    """
+    precision, pull = (np.bincount(ordinals, own) for own in evidence[1:])
+    if not len(known := np.flatnonzero((precision > 0) & (np.arange(len(pull)) > 0))):
+        return np.ones(len(ordinals), bool)
+    factors, errors = 1 + pull[known] / precision[known], precision[known] ** -0.5
+    order = np.argsort(np.abs(factors))
+    counts = np.cumsum(np.bincount(ordinals)[known][order])
+    usual = order[np.searchsorted(counts, _LOWER_MIDDLE * counts[-1])]
+    limits = np.maximum(_ODD * np.hypot(errors, errors[usual]), abs(factors[usual]))
+    return ~np.isin(ordinals, known[np.abs(factors - factors[usual]) > limits])
 
 
 def own_factors(evidence: Evidence, spread: float, scatter: float) -> tuple[Array, Array, Array]:

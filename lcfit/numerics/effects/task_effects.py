@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.effects.least_squares import Solved, regress
-from lcfit.numerics.effects.own_sizes import Evidence, evidence_of, likeliest_spread, own_factors
+from lcfit.numerics.effects.own_sizes import (
+    Evidence,
+    evidence_of,
+    likeliest_spread,
+    own_factors,
+    recurring,
+)
 from lcfit.numerics.effects.terms import (
     SIZE,
     Adjustment,
@@ -25,6 +31,8 @@ _SHORTEST_FADE = 0.3
 _FADES = np.array([0.5, 1.5, 4, 10, 25])
 _CLEAR = 3.0  # standard errors: a term that falls short is exactly zero
 _ROUNDS = 5
+_BREAKS_FOR_GROWTH = 4  # with fewer, growth with practice could stand for a change at one of them
+_LASTING = 0.5  # noise SDs: a step that the filter would find in most learners
 _SAMPLED_SCORES, _FEWEST_SAMPLED = 50_000, 8
 _MEDIAN_DISTANCE = 0.6745  # of a standard normal
 
@@ -194,7 +202,8 @@ class _Learning:
             best = min(clear, key=lambda at: fits[at].variance)
             chosen = tried[best]._replace(coefficients=np.eye(3)[SIZE] * fits[best].coefficients)
             self.warm_ups.append(chosen)
-            self.growing[chosen.kind] = np.ones(3, bool)
+            often = sample.sessions[chosen.kind].usual_breaks >= _BREAKS_FOR_GROWTH
+            self.growing[chosen.kind] = np.array([True, True, often])
             self.effect += chosen.values(sample)
             others = [own.kind != chosen.kind for own in tried]
             known, shapes = np.vstack([known, shapes[best]]), shapes[others]
@@ -231,11 +240,21 @@ class _Learning:
             terms.append(Term(warm_up, reaches[own]))
             if settle:
                 self.growing[warm_up.kind] = self._clearness(solved, warm_up.kind)[own][:3] > _CLEAR
-            if self.growing[warm_up.kind][SIZE]:
+            if self.growing[warm_up.kind][SIZE] and not (
+                settle and self._is_change(solved, warm_up)
+            ):
                 warm_ups.append(warm_up)
         self.warm_ups = warm_ups
         trend = solved.coefficients[: len(self.basis)] @ self.basis
         self._personalize(terms, scores - solved.coefficients @ design, trend)
+
+    def _is_change(self, solved: Solved, warm_up: WarmUp) -> bool:
+        """A fall that is seen only once is a warm-up only if it leads back to the old curve."""
+        if self.sample.sessions[warm_up.kind].usual_breaks > 1:
+            return False
+        step = len(self.fixed) - len(self.sample.breaks) + warm_up.kind
+        large = abs(solved.coefficients[step]) > _LASTING * np.sqrt(solved.variance)
+        return bool(large and self._clearness(solved, warm_up.kind)[step] > _CLEAR)
 
     def _personalize(self, terms: list[Term], residuals: Array, trend: Array) -> None:
         """Learn how learners differ, which sessions are odd, and how the level walks."""
@@ -250,6 +269,7 @@ class _Learning:
                 distances = own_factors(evidence, spread, scatter)[2][sessions.resumed]
                 scatter = max(1.0, float(np.median(np.abs(distances))) / _MEDIAN_DISTANCE)
                 weights = own_factors(evidence, spread, scatter)[1]
+                weights *= recurring(evidence, sessions.ordinals)
                 spread = likeliest_spread(evidence, weights)
                 self.weights *= weights.repeat(sessions.lengths)
             factors = own_factors(evidence, spread, scatter)[0].repeat(lengths)

@@ -25,6 +25,17 @@ class Sessions(NamedTuple):
     doublings: Array  # [PAUSE - 1 or PRACTICE - 1, session]: log₂(1 + hours), log₂(1 + scores)
     ages: Array  # [score]: how many of its session come before it
 
+    @property
+    def ordinals(self) -> Array:
+        """How many breaks each one's curve has had by then."""
+        return ranges(0, np.bincount(self.curve))
+
+    @property
+    def usual_breaks(self) -> float:
+        """The median number in a curve that has any."""
+        counts = np.bincount(self.curve) - 1
+        return float(np.median(counts[counts > 0]))
+
 
 @dataclass(frozen=True)
 class Conditions:
