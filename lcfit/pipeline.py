@@ -25,6 +25,7 @@ from lcfit.tables.atomic import check_outputs, locked, tidy
 from lcfit.tables.ownership import check_holds, not_ours, own_sides, stored_provenance
 from lcfit.tables.provenance import Provenance, inherit
 from lcfit.tables.table import Table, is_whole
+from lcfit.warming import warming
 
 log = logging.getLogger("lcfit")
 
@@ -65,7 +66,10 @@ def run(
 
     tables: dict[str, Table] = {}
     output.mkdir(parents=True, exist_ok=True)
-    with locked(output / ".lcfit.lock", f"another run in {output}") as alone:
+    with (
+        locked(output / ".lcfit.lock", f"another run in {output}") as alone,
+        warming(list(_STAGES), workers) as warmer,
+    ):
         if not alone:  # writes are still atomic, and stages refuse a mix of two runs
             log.info("%s cannot be locked, so runs do not take turns.", output)
         for kind, (stage, needs) in _STAGES.items():
@@ -79,6 +83,7 @@ def run(
                 tidy([*own_sides(path), path])
                 log.info("%s is up to date.", path)
             else:
+                warmer.reach(kind)
                 sources = [tables.get(need, scores) for need in needs]
                 stage(*sources, settings, workers).write(path, inputs)
                 pa.default_memory_pool().release_unused()

@@ -33,6 +33,9 @@ OPTIONS: dict[str, Any] = {
 }
 _INLINED: Any = OPTIONS | {"forceinline": True}
 
+ON_KEPT: list[Callable[[], None]] = []
+"""Each is called when a kernel has had to be compiled, and is now in the cache."""
+
 _CONFIG: Any = numba.config
 _LOADING = threading.Lock()  # numba's cache folder is one setting for the whole process
 
@@ -93,7 +96,7 @@ def _look(value: Any) -> Any:
 def _load(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:
     """The kernel for these types. A cache that cannot be read or written costs only a compile."""
     folder = _folder(function, signature)
-    if folder is None or not any(folder.glob("*/*.nbc")):
+    if new := not _holds_code(folder):
         _announce()
     for _ in range(2 if folder else 0):
         assert folder is not None
@@ -106,8 +109,14 @@ def _load(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:
         except Exception:  # a damaged pickle can raise anything
             shutil.rmtree(folder, ignore_errors=True)
         if dispatcher.signatures:  # compiled, even if it could not be saved
+            for listener in tuple(ON_KEPT) if new and _holds_code(folder) else ():
+                listener()
             return dispatcher
     return numba.njit([signature], **OPTIONS)(function)
+
+
+def _holds_code(folder: Path | None) -> bool:
+    return folder is not None and any(folder.glob("*/*.nbc"))
 
 
 def _caching(function: Callable[..., Any], folder: Path) -> Any:

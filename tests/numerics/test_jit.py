@@ -22,7 +22,9 @@ HELPER = "from numerics.jit import helper\n\n@helper\ndef step():\n    return {}
 CALLS = """
 import logging
 from numerics.adding import add
+from numerics.jit import ON_KEPT
 logging.basicConfig(level=logging.INFO)
+ON_KEPT.append(lambda: logging.info("Kept"))
 print(*sorted(repr(add(value)) for value in {}))
 """
 
@@ -80,6 +82,12 @@ def test_an_emptied_file_is_made_again(project, suffix):
 def test_a_full_quota_costs_only_a_compile(project):
     full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))}
     assert project.run(**full) == project.run() == ("2", True)
+
+
+def test_listeners_hear_only_of_code_that_is_new_and_kept(project):
+    full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))}
+    heard = ["Kept" in project.start(**options).communicate()[1] for options in (full, {}, {})]
+    assert heard == [False, True, False]
 
 
 def test_a_folder_that_cannot_be_made_leaves_nothing_beside_the_source(project):
