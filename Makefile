@@ -51,6 +51,8 @@ $(STUDY):
 
 PYTHON = python3
 VENV = .venv
+# Parts and flags for `make bench`; see python -m benchmarks.speed --help.
+BENCH =
 .PHONY: demo test lint bench
 
 ifeq ($(LCFIT),$(VENV)/bin/lcfit)
@@ -70,7 +72,7 @@ lint: $(VENV)/installed-dev
 	$(VENV)/bin/lint-imports --no-cache
 
 bench: $(VENV)/installed-dev
-	$(VENV)/bin/python -m benchmarks.speed
+	$(VENV)/bin/python -m benchmarks.speed $(BENCH)
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

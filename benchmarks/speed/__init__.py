@@ -1,1 +1,1 @@
-"""Every speed target, as ratios to ruptures' exact search measured in the same run."""
+"""lcfit's speed beside its peers and an earlier release, as ratios from one run."""

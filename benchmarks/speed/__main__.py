@@ -1,189 +1,272 @@
-"""Every speed target, as ratios to ruptures' exact search measured in the same run.
+"""lcfit's speed beside its peers and an earlier release, as ratios from one run.
 
-All parts take about 35 minutes, 8 GB of memory and 12 GB of temporary files. Run nothing else.
+The usual parts need 8 GB of memory and 12 GB of temporary files. Run nothing else meanwhile.
 """
 
 import argparse
-import math
 import os
 import shutil
+import sys
 import tempfile
-from functools import cached_property, partial
+import time
+from functools import cached_property
 from pathlib import Path
 
 from benchmarks.common import REAL, heading, row
-from benchmarks.speed.measure import apart, command
+from benchmarks.speed.measure import Version
+from benchmarks.speed.shapes import CROWDS, NEEDS, SHAPES, stage_words
 
 CURVES = 25_280  # as in the paper: 500 scores each, in four tasks
-
-# Curves, scores in each, how they are saved, perhaps tasks and σ; then settings.
-SHAPES = {
-    "One curve of 500": (1, 500, "csv", []),
-    "200,000 curves of 30": (200_000, 30, "parquet", []),
-    "5,000 curves of 5 to 2,000": (5000, 2000, "ragged", []),
-    "1,000 files of 200": (1000, 200, "files", []),
-    "CSV of 12 million dated rows": (24_000, 500, "csv", []),
-    "5,000 rows of 500": (5000, 500, "rows", ["input.layout=rows"]),
-    **{
-        f"2,000 of 500, `{model}`": (2000, 500, "parquet", [f"fit.model={model}"])
-        for model in ("power4", "power3", "exponential", "apex")
-    },
-    "2,000 of 400, `time: trial`": (2000, 500, "gaps", ["fit.time=trial"]),
-    "2,000 of 500, σ = 0.1": (2000, 500, "parquet", 1, 0.1, []),
-    "2,000 of 500, σ = 0.01": (2000, 500, "parquet", 1, 0.01, []),
-}
-STAGES = {
-    "normalize": ([], "normalized.parquet"),
-    "clean": (["normalized"], "clean.parquet"),
-    "fit": (["clean"], "fits.parquet"),
-    "select": (["clean", "fits"], "pieces.parquet"),
-    "transitions": (["clean", "pieces"], "transitions.parquet"),
-    "average": (["normalized"], "averages.parquet"),
-    "report": (["clean", "fits", "pieces", "transitions", "averages"], "report.html"),
-    "plot": (["clean", "pieces"], "curves.png"),
-    "show": (["pieces"], None),
-}
+USUAL = "peers", "start", "model", "job", "hard", "crowds", "shapes", "tenfold"
+EXTRA = "cores", "stages", "long", "others", "slow", "vectors"
+VERSUS = "Now", "Earlier", "Now / earlier"
 
 
 class Bench:
-    def __init__(self, folder, real, only):
-        self.folder, self.real, self.only = folder, real, only
+    def __init__(self, folder, options):
+        self.folder, self.options = folder, options
+        self.new = Version(folder / "cache")
+        self.versions = [self.new]
+        if options.old:
+            self.versions.append(Version(folder / "old-cache", options.old.absolute()))
         self.small = self.study("small", 40, 200, "csv")
-        self.ruptures = math.inf
+        # Nothing that is timed later should have to compile.
+        self.first_runs = self.each(lambda version: self.run(version, self.small), turns=1)
 
-    def quickest(self, *measures):
-        """The best of three turns at each, with ruptures timed before every turn.
-
-        A shared machine's speed drifts, so every figure is a best time, the rival's included.
-        """
-        turns = []
-        for _ in range(3):
-            self.ruptures = min(self.ruptures, apart("rivals.ruptures_seconds"))
-            turns.append([measure() for measure in measures])
-        return [min(costs) for costs in zip(*turns, strict=True)]
+    def each(self, measure, versions=None, turns=None):
+        """The best of some turns for each version. They alternate, as a machine's speed drifts."""
+        versions = versions or self.versions
+        found = [[measure(own) for own in versions] for _ in range(turns or self.options.turns)]
+        return [min(own) for own in zip(*found, strict=True)]
 
     def study(self, name, *shape):
-        return apart("studies.simulated", self.folder / name, *shape)
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        # On a cache of its own, so that the first run finds nothing compiled.
+        maker = Version(self.folder / "study-cache")
+        return maker.apart("studies.simulated", self.folder / name, *shape)
 
-    def run(self, files):
-        cost = command("run", *files, "-o", self.folder / "out", "-q", "-j", 2)
+    def run(self, version, files):
+        cost = version.command("run", *files, "-o", self.folder / "out", "-q", "-j", 2)
         shutil.rmtree(self.folder / "out")
         return cost
+
+    def fit(self, version, files, *flags):
+        (output := self.folder / "fits.parquet").unlink(missing_ok=True)
+        return version.command("fit", *files, "-o", output, "-q", *flags)
 
     @cached_property
     def paper(self):
         return self.study("paper", CURVES, 500, "parquet", 4)
 
     @cached_property
+    def cleaned(self):
+        for stage in ("normalize", "clean"):
+            self.new.command(*stage_words(stage, self.paper, self.folder))
+        return [self.folder / "clean.parquet"]
+
+    @cached_property
     def whole_job(self):
-        return self.quickest(partial(self.run, self.paper))[0]
+        return self.each(lambda version: self.run(version, self.paper), [self.new])[0]
+
+    def peers(self):
+        """The fastest exact peers, with their wrong counts."""
+        found, wrong, count = self.new.apart("peers.compare", self.folder, self.options.skchange)
+        fit = self.each(lambda version: self.fit(version, self.cleaned, "-j", 1), [self.new])[0]
+        fit, job = fit.cpu_seconds / CURVES, self.whole_job.cpu_seconds / CURVES
+        heading(
+            f"CPU time for a curve of 500 scores; lcfit's is of whole commands on {CURVES:,}. "
+            f"Wrong counts are on {count} curves of the paper's simulation.",
+            *("Method", "ms", "Times `fit`", "Times `run`", "Wrong count"),
+        )
+        rows = {"`lcfit fit`, one core": (fit, None), "`lcfit run`": (job, wrong)}
+        for name, (seconds, share) in (rows | {k: v for k, v in found.items() if v}).items():
+            ratios = f"{seconds / fit:.1f}", f"{seconds / job:.1f}"
+            row(name, f"{seconds * 1000:.3g}", *ratios, "" if share is None else f"{share:.0%}")
+        for name in (name for name, result in found.items() if not result):
+            print(f"\n{name} is not installed, so it is skipped.")
 
     def start(self):
-        heading("Starting", "Measure", "Seconds", "In R", "Target")
+        """The first run on a machine, and small jobs."""
         one = self.study("one", 1, 500, "csv")
-        fit = "fit", *one, "-o", self.folder / "fits.parquet", "-q"
-        os.environ["NUMBA_CACHE_DIR"] = str(self.folder / "cache")
-        times = {"First `fit`, compiling": (command(*fit), "")}
-        times["First `run` after it, compiling the rest"] = self.run(self.small), ""
-        times["`run` on 40 curves of 200"] = self.run(self.small), ""
-        times["`fit` on one curve"] = command(*fit, repeats=5), "under 1.5 s"
-        times["`--help`"] = command("--help", repeats=5), "under 0.2 s"
-        for name, ((seconds, _), target) in times.items():
-            row(name, f"{seconds:.2f}", f"{seconds / self.ruptures:.2f}", target)
+        heading("Starting, on two cores, in seconds", "Measure", *VERSUS)
+        row("First `run`, compiling", *_versus([cost.seconds for cost in self.first_runs]))
+        row("The same, CPU time", *_versus([cost.cpu_seconds for cost in self.first_runs]))
+        for name, measure in {
+            "`run` on 40 curves of 200": lambda version: self.run(version, self.small),
+            "`fit` on one curve": lambda version: self.fit(version, one),
+            "`--help`": lambda version: version.command("--help"),
+        }.items():
+            row(name, *_versus([cost.seconds for cost in self.each(measure, turns=2)]))
 
-    def fit(self):
-        heading(
-            f"`lcfit fit` on {CURVES:,} curves, start-up, reading and writing included. "
-            "Targets: 2,000 times ruptures on one core, and 1.7 times that on two.",
-            *("Curves", "ms a curve, one core", "Times ruptures", "Two cores over one"),
-        )
-        normalized, clean = self.folder / "normalized.parquet", self.folder / "clean.parquet"
-        command("normalize", *self.paper, "-o", normalized, "-q")
-        command("clean", normalized, "-o", clean, "-q")
-        sources = {"Simulated, cleaned": [clean]}
-        if self.real:
-            real = apart("studies.repeated", self.folder / "real", self.real, CURVES)
-            sources["The paper's, repeated"] = real
-        for name, files in sources.items():
-            fit = "fit", *files, "-o", self.folder / "fits.parquet", "-q", "-j"
-            costs = self.quickest(partial(command, *fit, 1), partial(command, *fit, 2))
-            one, two = (cost.seconds / CURVES for cost in costs)
-            row(name, f"{one * 1000:.3f}", f"{self.ruptures / one:,.0f}", f"{one / two:.2f}")
-        seconds, excess = apart("rivals.papers_method")
-        name = f"The paper's method in numba ({excess:.2f}σ² worse on average)"
-        row(name, f"{seconds * 1000:.0f}", f"{self.ruptures / seconds:.1f}", "")
-
-    def vectors(self):
-        heading("Vectors in the hot loops", "Loop", "Lanes")
-        for name, lanes in apart("vectors.lanes").items():
-            row(name, lanes)
+    def model(self):
+        """The model of learners, and `fit_curve` in a loop."""
+        heading("For a curve of 500 scores on one core, in ms", "Measure", *VERSUS)
+        few, many = self.new.call("selection", [1000, 4000])
+        row("`select`, in a task of 4,000 curves", *_versus([many / 4000 * 1000]))
+        row("`select`, for each curve more", *_versus([(many - few) / 3000 * 1000]))
+        loops = self.each(lambda version: version.call("fit_curve_loop", 100) * 1000)
+        row("`fit_curve` in a loop", *_versus(loops))
 
     def job(self):
-        heading("`lcfit run` on two cores", "Study", "Seconds", "Ratio", "GB", "Target")
-        seconds, memory = self.whole_job
-        ratio = f"1/{self.ruptures * CURVES / seconds:,.0f} of R a curve"
-        row(f"{CURVES:,} curves", f"{seconds:.1f}", ratio, f"{memory:.2f}", "1/700; 2 GB")
-        self._against_job("One curve of 50,000", self.study("long", 1, 50_000), "2 times; 1 GB")
+        """`run` on a study as large as the paper's."""
+        costs = [self.whole_job]
+        if self.versions[1:]:
+            costs += self.each(lambda version: self.run(version, self.paper), self.versions[1:])
+        _job_table(f"{CURVES:,} curves", costs)
 
     def tenfold(self):
-        heading("`lcfit run` on ten times the paper", "Study", "Seconds", "Ratio", "GB", "Target")
+        """`run` on ten times that; the earlier release too with --old-tenfold."""
         files = self.study("tenfold", 10 * CURVES, 500, "parquet", 4)
-        self._against_job(f"{10 * CURVES:,} curves", files, "11 times; 8 GB")
+        versions = self.versions if self.options.old_tenfold else [self.new]
+        costs = self.each(lambda version: self.run(version, files), versions, 1)
+        _job_table(f"{10 * CURVES:,} curves", costs)
+        print(f"\nThat is {costs[0].seconds / self.whole_job.seconds:.1f} times {CURVES:,} curves.")
 
-    def _against_job(self, name, files, target):
-        seconds, memory = self.run(files)
-        ratio = f"{seconds / self.whole_job.seconds:.2f} times {CURVES:,} curves"
-        row(name, f"{seconds:.1f}", ratio, f"{memory:.2f}", target)
+    def long(self):
+        """`run` on one curve of 50,000 scores."""
+        files = self.study("long", 1, 50_000)
+        _job_table("one curve of 50,000", self.each(lambda version: self.run(version, files)))
+
+    def hard(self):
+        """`fit` with very little noise, and with gaps in time."""
+        heading("`lcfit fit` on one core, in seconds", "Study", *VERSUS)
+        for name in ("2,000 of 500, σ = 0.01", "2,000 of 400, `time: trial`"):
+            row(name, *_versus(self._hard(*SHAPES[name][:-1], assignments=SHAPES[name][-1])))
+
+    def _hard(self, *shape, assignments):
+        flags = "-j", 1, *_flags(assignments)
+        few, files = self.study("few", 2, *shape[1:]), self.study("hard", *shape)
+        self.each(lambda version: self.fit(version, few, *flags), turns=1)  # compiles
+        return [cost.seconds for cost in self.each(lambda own: self.fit(own, files, *flags))]
+
+    def crowds(self):
+        """`average`, `pool` and `report` with a thousand tasks or groups."""
+        heading("Functions on two cores, in seconds", "Study", "Stage", *VERSUS)
+        for name, shape in CROWDS.items():
+            files, found = self.study("crowd", *shape), []
+            for index, version in enumerate(self.versions):
+                stages = _offered(version, ["normalize", *NEEDS["report"], "report"])
+                out = self.folder / "crowd" / str(index)
+                found.append(version.call("stages", stages, files, [], out, self.small))
+            for stage in ("average", "pool", "report"):
+                row(name, f"`{stage}`", *_versus([own[stage] for own in found if stage in own]))
 
     def shapes(self):
-        heading("Each stage in R: the command / the Python function", "Study", *STAGES, "Most GB")
+        """`pool` and `forecast` on every shape of study."""
+        self._on_shapes(["pool", "forecast"])
+
+    def stages(self):
+        """Every stage on every shape of study."""
+        self._on_shapes(NEEDS)
+
+    def _on_shapes(self, stages):
+        stages = _offered(self.new, stages)
+        names = list(dict.fromkeys(["normalize", *stages]))
+        heading("Seconds on two cores: the command / the function", "Study", *stages, "Most GB")
         for name, (*shape, assignments) in SHAPES.items():
-            if self.only not in name:
+            if self.options.shape not in name:
                 continue
-            files, out = self.study("shape", *shape), self.folder / "shape"
-            flags = ["-q", *(f"--set={assignment}" for assignment in assignments)]
-            costs = {}
-            for stage, (needs, output) in STAGES.items():
-                inputs = [out / f"{need}.parquet" for need in needs] or files
-                ending = ["-o", out / output] if output else ["--csv"]
-                costs[stage] = command(stage, *inputs, *ending, *flags)
-            calls = apart("functions.stages", files, assignments, out, self.small)
-            cells = [self._pair(costs[stage].seconds, calls[stage]) for stage in STAGES]
+            files, out = self.study("shape", *shape), self.folder / "shape" / "out"
+            few = self.study("few", min(shape[0], 20), min(shape[1], 200), *shape[2:])
+            calls = self.new.call("stages", names, files, assignments, out, few)
+            costs = {
+                stage: self.new.command(*stage_words(stage, files, out), *_flags(assignments))
+                for stage in stages
+            }
+            cells = [f"{costs[stage].seconds:.1f} / {calls[stage]:.1f}" for stage in stages]
             row(name, *cells, f"{max(cost.gigabytes for cost in costs.values()):.1f}")
-            shutil.rmtree(out)
+
+    def cores(self):
+        """`fit` on one core and on two, with the paper's real curves too."""
+        heading(f"`lcfit fit` on {CURVES:,} curves", "Curves", "ms a curve", "Two cores over one")
+        sources = {"Simulated, cleaned": self.cleaned}
+        if real := self.options.real:
+            files = self.new.apart("studies.repeated", self.folder / "real", real, CURVES)
+            sources["The paper's, repeated"] = files
+        for name, files in sources.items():
+            one, two = (self.fit(self.new, files, "-j", jobs).seconds for jobs in (1, 2))
+            row(name, f"{one / CURVES * 1000:.3f}", f"{one / two:.2f}")
 
     def others(self):
-        heading("The rest, in R: the command / the Python function", "Job", "Time")
-        calls, output = apart("functions.others"), ("-q", "-o", self.folder / "other.parquet")
-        made = command("simulate", "--curves", CURVES, *output).seconds
-        row(f"`simulate`, {CURVES:,} curves", self._pair(made, calls["simulate"]))
-        row("`validate`", self._pair(command("validate", *output).seconds, calls["validate"]))
-        row("`config`", f"{command('config').seconds / self.ruptures:.2f}")
-        row("`fit_curve`, 500 scores", f"1/{self.ruptures / calls['fit_curve']:.0f}")
+        """The commands that take no study."""
+        heading("Other commands, in seconds", "Command", "Now")
+        output = "-q", "-o", self.folder / "other.parquet"
+        for words in (("simulate", "--curves", CURVES), ("validate",)):
+            cost = self.each(lambda own, words=words: own.command(*words, *output), [self.new], 2)
+            row(f"`{' '.join(map(str, words))}`", f"{cost[0].seconds:.1f}")
+            output[-1].unlink()
 
-    def _pair(self, *seconds):
-        return " / ".join(f"{each / self.ruptures:.1f}" for each in seconds)
+    def slow(self):
+        """ruptures, and the paper's own method."""
+        heading("Slower searches, for a curve of 500 scores", "Method", "ms")
+        row("ruptures' `Dynp`", f"{self.new.apart('slow_rivals.ruptures_seconds') * 1000:,.0f}")
+        seconds, excess = self.new.apart("slow_rivals.papers_method")
+        row(f"The paper's, in numba ({excess:.2f}σ² worse on average)", f"{seconds * 1000:.0f}")
+
+    def vectors(self):
+        """Whether the hot loops vectorize."""
+        heading("Vectors in the hot loops", "Loop", "Lanes")
+        for name, lanes in self.new.apart("vectors.lanes").items():
+            row(name, lanes)
 
 
-PARTS = "start", "fit", "vectors", "job", "tenfold", "shapes", "others"
+def _offered(version, stages):
+    return [stage for stage in stages if stage in version.commands]
+
+
+def _flags(assignments):
+    return [f"--set={assignment}" for assignment in assignments]
+
+
+def _versus(figures):
+    """Cells under VERSUS, from this version's figure and perhaps the earlier one's."""
+    ratio = [f"{figures[0] / figures[1]:.2f}"] if figures[1:] else ["", ""]
+    return [*(f"{figure:.2f}" for figure in figures), *ratio]
+
+
+def _job_table(name, costs):
+    heading(f"`lcfit run` on {name}, on two cores", "Measure", *VERSUS)
+    for measure, figures in zip(
+        ("Seconds", "CPU seconds", "GB"), zip(*costs, strict=True), strict=True
+    ):
+        row(measure, *_versus(figures))
+
+
+def _options():
+    def listed(parts):
+        return "\n".join(f"  {part:9}{getattr(Bench, part).__doc__}" for part in parts)
+
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"usual parts:\n{listed(USUAL)}\n\nonly when named:\n{listed(EXTRA)}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", help="by default, the usual ones")
+    parser.add_argument("--old", type=Path, help="an earlier release's lcfit, beside its python")
+    parser.add_argument("--old-tenfold", action="store_true", help="time it in `tenfold` too")
+    parser.add_argument("--skchange", default=sys.executable, help="a Python that has skchange")
+    parser.add_argument("--turns", type=int, default=1, help="take the best of this many")
+    parser.add_argument("--shape", default="", help="only the shapes with this in their name")
+    parser.add_argument("--real", type=Path, default=REAL, help="the paper's curves, for `cores`")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - {*USUAL, *EXTRA}:
+        parser.error(f"there is no part {min(unknown)!r}")
+    if options.old and not options.old.with_name("python").exists():
+        parser.error(f"there is no python beside {options.old}")
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default, all")
-    parser.add_argument("--real", type=Path, default=REAL)
-    parser.add_argument("--shape", default="", help="only the shapes with this in their name")
-    options = parser.parse_args()
+    options = _options()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), options.real, options.shape)
-        if options.parts and options.parts[0] != "start":
-            bench.run(bench.small)  # so that nothing timed has to compile
-        bench.quickest()
-        print("R is ruptures' time for one curve of 500 scores: its best so far in this run.")
-        for part in options.parts or PARTS:
+        began = time.perf_counter()
+        bench = Bench(Path(folder), options)
+        print(f"Compiling took {time.perf_counter() - began:.0f} s.")
+        for part in options.parts or USUAL:
+            began = time.perf_counter()
             getattr(bench, part)()
-            print(f"\nR = {bench.ruptures:.2f} s.")
+            print(f"\nThe part `{part}` took {time.perf_counter() - began:.0f} s.", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from pyarrow import csv
 
 import lcfit
 
+_GROUP = 5  # curves
+
 
 def simulated(folder, curves, length, form="parquet", tasks=1, sigma="auto"):
     """The paper's simulation, with timestamps, as a user would have it. Returns the files."""
@@ -26,6 +28,9 @@ def simulated(folder, curves, length, form="parquet", tasks=1, sigma="auto"):
         rows = rows.filter(rows["trial"].to_numpy() <= lengths.repeat(length))
     elif form == "gaps":
         rows = rows.filter(random.random(len(rows)) < 0.8)
+    elif form == "groups":
+        groups = pa.array(np.arange(len(rows)) // (_GROUP * length)).cast(pa.string())
+        rows = rows.append_column("group", groups)
     if form == "files":
         for curve in range(curves):
             own = rows.slice(curve * length, length).select(["trial", "score"])

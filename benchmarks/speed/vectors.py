@@ -7,7 +7,7 @@ import numpy as np
 
 from lcfit.numerics.jit import OPTIONS
 from lcfit.numerics.models import MODELS
-from lcfit.numerics.search import bank, partition, polish, refine, scan
+from lcfit.numerics.search import bank, partition, paths, polish, rows, scan
 
 
 def lanes():
@@ -15,13 +15,17 @@ def lanes():
     shapes = bank.even_bank(MODELS["power4"], 50, 500)
     doubles, singles, tile = np.ones(1), np.ones(1, np.float32), np.ones((1, 1), np.float32)
     three = (1.0, 1.0, 1.0)
+    uneven, whole = bank.uneven_bank(MODELS["power4"], 50, 500, 400), np.ones(1, np.int64)
+    row = doubles, doubles, whole, doubles, doubles, None, None
+    states = paths.States(np.ones((1, 1), np.uintp), whole, tile, tile)
     loops = {
-        "Scan of all windows": (scan._scan_across_starts, shapes, 8, doubles, 50, tile),
-        "Scan from one start": (bank._accumulate, tile, singles, 0, 1, singles),
+        "Scan of all windows": (scan._even_block, shapes, doubles, doubles, 50, 1.0, tile),
+        "Scan from one start": (rows._even_row, shapes, *row),
+        "Scan from one start, with gaps": (rows._uneven_row, uneven, *row),
         "Forward program": (partition._push, tile, singles, singles),
         "Backward program": (partition._pull, tile, singles, singles),
-        "Program on the shortlist": (refine._relax, tile, tile),
-        "Polish": (polish._measure, doubles, doubles, three, three, 0.0, np.ones((3, 1))),
+        "Program on the shortlist": (paths.relax_forward, states, tile, whole, 50, 2, 0, 1.0),
+        "Polish": (polish._measure, doubles, three, three, 0.0, np.ones((4, 1))),
     }
     found = {}
     for name, (function, *arguments) in loops.items():

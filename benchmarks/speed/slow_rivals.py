@@ -1,4 +1,4 @@
-"""What the search is compared with: ruptures, and the paper's method compiled with numba."""
+"""Slow yardsticks for the search: ruptures, and the paper's method compiled with numba."""
 
 import math
 import time
