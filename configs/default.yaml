@@ -135,6 +135,13 @@ pool:
   # auto (from each task's scores) | additive | multiplicative | binomial (0/1 scores).
   noise: auto
 
+# Where each learner will be after more practice.
+forecast:
+  # Trials to look ahead; at most 10,000.
+  ahead: 50
+  # A level in your own units: how likely is each learner to reach it, and when?
+  target: null
+
 # The report.
 report:
   # Further columns of the participants file to regress on.

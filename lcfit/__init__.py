@@ -18,6 +18,7 @@ _HOMES = {
     "clean": "stages.clean",
     "fit": "stages.fit",
     "fit_curve": "one_curve",
+    "forecast": "stages.forecast",
     "normalize": "stages.normalize",
     "plot": "reporting.plot",
     "pool": "stages.pool",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from lcfit.stages.average import average as average
     from lcfit.stages.clean import clean as clean
     from lcfit.stages.fit import fit as fit
+    from lcfit.stages.forecast import forecast as forecast
     from lcfit.stages.normalize import normalize as normalize
     from lcfit.stages.pool import pool as pool
     from lcfit.stages.select import select as select

@@ -15,7 +15,7 @@ WILD_SHARE, WILD_WIDTH, DRIFT = 0.02, 3.0, 0.35
 
 def slope_at(shapes, age):
     c, d, r, _ = shapes
-    return np.where(c < 0, ((1 + d + age) / (1 + d)) ** (c - 1), 1) * np.exp(-r * age)
+    return np.where(c != 0, ((1 + d + age) / (1 + d)) ** (c - 1), 1) * np.exp(-r * age)
 
 
 def rise_over(shapes, first, last):

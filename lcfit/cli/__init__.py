@@ -22,6 +22,7 @@ _COMMANDS = (
     "transitions",
     "average",
     "pool",
+    "forecast",
     "report",
     "plot",
     "simulate",

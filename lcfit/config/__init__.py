@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 from lcfit.config.average_settings import Average
 from lcfit.config.base import Section
 from lcfit.config.fit_settings import Clean, Fit, Normalize
+from lcfit.config.forecast_settings import Forecast
 from lcfit.config.input_settings import Input
 from lcfit.config.pool_settings import Pool
 from lcfit.config.report_settings import Report, Transitions
@@ -33,6 +34,7 @@ class Settings(Section):
     transitions: Transitions = Field(default_factory=Transitions)
     average: Average = Field(default_factory=Average)
     pool: Pool = Field(default_factory=Pool)
+    forecast: Forecast = Field(default_factory=Forecast)
     report: Report = Field(default_factory=Report)
     simulate: Simulate = Field(default_factory=Simulate)
     # The plain name is taken by a method of pydantic's.

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from lcfit.config import Settings
 from lcfit.config.fit_settings import Fit
@@ -17,12 +16,11 @@ from lcfit.numerics.noise import Noise, pooled_noise
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.numerics.search.optimum import most_pieces, search
 from lcfit.numerics.selection.batch import Batch
-from lcfit.numerics.selection.calibrated import Learned, splittable, weigh
+from lcfit.numerics.selection.calibrated import Learned, going_on, splittable
 from lcfit.numerics.selection.candidates import Candidates
 from lcfit.numerics.selection.choice import Choice, choose
 from lcfit.numerics.selection.criteria import Papers
 from lcfit.numerics.selection.learning import learn_tasks
-from lcfit.numerics.selection.priors import LOGIT_CHANGING
 from lcfit.numerics.selection.survey import trends
 from lcfit.parallel import Workers
 
@@ -219,13 +217,10 @@ class Selection:
 
     def expected(self, longer: Ragged) -> Array:
         """Each score's mean given those before it, as these curves go on in `longer`."""
-        known = self.learned.take(self.practice.task)
-        chances, smooth, noise = weigh(self.batch, known, self.settings.fit.max_pieces)
-        noise = np.where(chances <= self.settings.select.alpha, noise, smooth)
-        learners = self.batch.learners(noise, known.numbers, known.first)
-        learners["hazard"] *= expit(known.numbers[:, LOGIT_CHANGING])
-        learners["hazard"] *= self.batch.surveyed[0]["spread"] > 0  # else it has no unit
-        return replace(self.batch, series=longer).expected(learners)
+        known, fit = self.learned.take(self.practice.task), self.settings.fit
+        learners = going_on(self.batch, known, self.settings.select.alpha, fit.max_pieces)
+        ahead = replace(self.batch, series=longer)
+        return ahead.expected(learners, np.ones(len(longer.values)))[:, 2]
 
     def pieces_by(self, criterion: Criterion) -> Array:
         """The PIECE records that any one criterion chooses."""

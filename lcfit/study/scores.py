@@ -140,12 +140,26 @@ class Kept:
         _, curve, before = self._outliers
         return Ragged(before, offsets_of(np.bincount(curve, minlength=len(self.curves))))
 
+    def outliers(self) -> Ragged:
+        """The scores in `removed`, on the scale that each task is fitted on."""
+        if self.removed is None:
+            return Ragged(np.empty(0), np.zeros(len(self.curves) + 1, int))
+        wanted = np.zeros(len(self.table), bool)
+        wanted[self._outliers[0]] = True
+        found = Ragged(self.table.column("raw", wanted), self.removed.offsets)
+        for task, curves in self.curves.tasks.items():
+            own = found[curves].values
+            own[:] = self.maps[task].forward(
+                own.clip(min=1e-300) if self.scales[task] == "log" else own
+            )
+        return found
+
     @cached_property
     def _outliers(self) -> tuple[Array, Array, Array]:
         """Each one's row, its curve, and how many of that curve's kept scores come before it."""
         assert self.mask is not None
-        rows, whole = np.flatnonzero(~self.mask), self.table.curves.offsets
-        curve = np.searchsorted(whole, rows, "right") - 1
+        rows = np.flatnonzero(~self.mask)
+        curve = np.searchsorted(self.table.curves.offsets, rows, "right") - 1
         before = rows - np.arange(len(rows)) - self.curves.offsets[curve]
         limit = self.settings.clean.max_length or np.inf
         outlier = (before < limit) & (self.curves.lengths[curve] > 0)

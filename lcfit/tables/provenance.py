@@ -23,6 +23,7 @@ _SHAPED_BY = {
     "pieces": ("seed", "select"),
     "transitions": ("seed", "input.better", "transitions"),
     "averages": ("seed", "input.better", "average"),
+    "forecasts": ("seed", "input.better", "forecast"),
     "pooled": ("seed", "input.better", "pool"),
     "report": ("seed", "input.better", "report"),
     "simulated": ("seed", "simulate", "fit.model", "fit.min_window"),

@@ -24,6 +24,8 @@ from lcfit.numerics.selection.survey import surveyed
 NOISE = np.dtype([("kind", np.int64), ("sigma", np.float64)])
 """A curve's noise: an index into the kinds of `wander`, and its standard deviation."""
 
+_BINARY_UNIT = 0.5  # in log odds; the noise of single scores would be far too large a unit
+
 EVEN = np.full(LANES, 1 / LANES)
 
 # A fit may soak up noise, but hardly any of what second differences show.
@@ -86,7 +88,11 @@ class Batch:
         found, seen = np.zeros(len(self), LEARNER), self.surveyed[0]
         found["opening"], found["scale"] = seen["opening"], self.direction * noise["sigma"]
         found["first_weight"] = first
+        found["binary"] = seen["binary"] / np.where(seen["binary"], seen["sigma"], 1) ** 2
         found["unit"] = np.maximum(1, seen["spread"] / 2 / noise["sigma"])
+        np.divide(
+            _BINARY_UNIT, found["binary"] * noise["sigma"], found["unit"], where=seen["binary"] > 0
+        )
         span, times, offsets = self.series.lengths, self.series.times, self.series.offsets
         if times is not None:
             span = times[offsets[1:] - 1] - times[offsets[:-1]] + 1
@@ -117,23 +123,28 @@ class Batch:
             np.zeros((size if most else 0, most + 1)),
             np.zeros((size if most else 0, max(most - 1, 0), 3), np.int32),
             np.zeros(scores if chances else 0),
-            np.zeros(0),
+            np.zeros((0, 4)),
         )
         run_filter(self.arrays, learners, bank(self.model), slots, found)
-        seen = sums(np.isfinite(self.arrays.excess), self.series.offsets)
+        seen = sums(np.isfinite(self.arrays.excess), self.series.offsets) * (
+            learners["binary"] == 0
+        )
         found.evidence[:] -= (seen * np.log(np.abs(learners["scale"])))[:, None]
         if learners["hazard"].all():
             whole = priors.log_partitions(self.lengths, learners["hazard"], self.min_window)
             found.evidence[:, LATER] -= whole
         return found
 
-    def expected(self, learners: Array) -> Array:
-        """Each score's posterior mean, given those before it."""
-        size, scores = len(self), len(self.series.values)
-        none = np.zeros((0, 1)), np.zeros((0, 0, 3), np.int32), np.zeros(0)
-        found = Posterior(np.empty((size, 3)), np.empty((size, LANES)), *none, np.empty(scores))
-        arrays = self.arrays._replace(excess=np.ones(scores))  # the survey looks ahead
-        run_filter(arrays, learners, bank(self.model), VECTOR, found)
+    def expected(self, learners: Array, excess: Array) -> Array:
+        """For each score, the moments of a `Posterior`, given those before it.
+
+        `excess` replaces the survey's, which looks ahead. A score yet to come has infinite excess.
+        """
+        size, none = len(self), (np.zeros((0, 1)), np.zeros((0, 0, 3), np.int32), np.zeros(0))
+        found = Posterior(
+            np.empty((size, 3)), np.empty((size, LANES)), *none, np.empty((len(excess), 4))
+        )
+        run_filter(self.arrays._replace(excess=excess), learners, bank(self.model), VECTOR, found)
         return found.expected
 
     def fitted(self, learners: Array, counts: Array, starts: Array) -> tuple[Array, Array]:

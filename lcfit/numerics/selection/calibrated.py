@@ -21,7 +21,7 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
 )
 from lcfit.numerics.selection.kalman import SLOTS
-from lcfit.numerics.selection.null import p_values
+from lcfit.numerics.selection.null import BINARY, p_values
 from lcfit.numerics.stats.leads import lead
 
 _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one
@@ -77,7 +77,10 @@ class Test(NamedTuple):
 
     def p_values(self, batch: Batch, shares: Array) -> Array:
         sizes = batch.min_window, batch.lengths / batch.min_window, self.long_run(shares)
-        return p_values(self.statistic, batch.model.name, *sizes)
+        found = p_values(self.statistic, batch.model.name, *sizes)
+        if (binary := batch.surveyed[0]["binary"] > 0).any():
+            found[binary] = p_values(self.statistic, BINARY, *sizes)[binary]
+        return found
 
 
 def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> tuple[Judged, Array]:
@@ -209,6 +212,19 @@ def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array
         chances[long] = found.p_values(part, known.shares)
         smooth[long], split[long] = found.smooth_noise, found.noise
     return chances, smooth, split
+
+
+def going_on(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Array:
+    """LEARNER records for predicting, in which no test rules a transition in or out."""
+    p_value, smooth, split = weigh(batch, learned, max_pieces)
+    learners = batch.learners(
+        np.where(p_value <= alpha, split, smooth), learned.numbers, learned.first
+    )
+    learners["hazard"] *= expit(learned.numbers[:, priors.LOGIT_CHANGING])
+    learners["hazard"] *= (batch.surveyed[0]["spread"] > 0) & (
+        max_pieces > 1
+    )  # else it has no unit
+    return learners
 
 
 def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Verdict:

@@ -23,7 +23,10 @@ FIRST, RIVAL, LATER = range(3)
 
 LEARNER = np.dtype(
     [(name, np.float64) for name in ("opening", "scale", "unit", "reach", "stretch")]
-    + [(name, np.float64) for name in ("hazard", "brief", "walk", "opening_sd", "first_rise_sd")]
+    + [
+        (name, np.float64)
+        for name in ("hazard", "brief", "walk", "opening_sd", "first_rise_sd", "binary")
+    ]
     + [(name, np.float64, (2,)) for name in ("memory", "wander", "white")]
     + [
         (name, np.float64, (LANES,))
@@ -33,7 +36,9 @@ LEARNER = np.dtype(
 """The model of one curve. Scores become (score - `opening`) / `scale`, and the rest is in those
 units: the noise (the curve's, then its rival), and in multiples of `unit`, the first piece's prior
 and each later lane's. A rise is over the time `reach`. `stretch` slows the slowest shape.
-`hazard` weighs each transition, and `brief` each piece of under a window but at least SHORTEST."""
+`hazard` weighs each transition, and `brief` each piece of under a window but at least SHORTEST.
+A `binary` curve's scores are 0 or 1, and its level is that of their log odds: the value is how
+much those gain for each unit of chance, at the curve's mean."""
 
 SHORTEST = 6
 
@@ -64,7 +69,7 @@ class Posterior(NamedTuple):
     counts: Array  # [curve, m - 1]: the chance of m pieces, given two or more; last, of too many
     starts: Array  # [curve, transition, (median, 2.5%, 97.5%)], given the likeliest count
     chances: Array  # [score]: that a piece starts there, given two or more
-    expected: Array  # [score]: its mean, given the scores before it
+    expected: Array  # [score, 4]: mean and variance of its level, then of level and wander together
 
 
 @kernel
@@ -121,7 +126,10 @@ def _forward(
             break
 
         needed = min(SHORTEST, curves.min_window) if learner.brief else curves.min_window
-        room = places[count] - places[at] >= needed or len(found.expected) > 0
+        room = places[count] - places[at] >= needed
+        if len(found.expected):  # the end may be anywhere, and transitions to come are left out
+            room = curves.excess[first + at] < np.inf
+            _expect(sums, mass, base, learner, found.expected[first + at])
         if moments[0] > 0 and learner.hazard > 0 and room:
             for slot in range(slots):
                 history.sources[at, slot] = mass[slot] / moments[0] if ripe[slot] else 0.0
@@ -147,14 +155,16 @@ def _forward(
         elif at:
             share[at] = 0.0
 
-        if len(found.expected):
-            mean = base + _expect(state, sums, mass)
-            found.expected[first + at] = learner.opening + learner.scale * mean
         score = (curves.values[first + at] - learner.opening) / learner.scale - base
         excess = curves.excess[first + at]
-        if at < min(_OPENING, count - 1):
+        if at < min(_OPENING, count - 1) and not learner.binary:
             excess = max(excess, _doubt(curves.values[first:], at, abs(learner.scale)))
         score, seen = min(max(score, -_FURTHEST), _FURTHEST), excess < np.inf
+        coin = np.float32(0), np.float32(0)
+        if learner.binary:
+            sign = 1.0 if curves.values[first + at] > 0.5 else -1.0
+            slope = sign * learner.scale * learner.binary
+            coin = np.float32(sign * _log_odds(learner, base)), np.float32(slope)
         step = 1.0
         if len(curves.times) and at + 1 < count:
             step = curves.times[first + at + 1] - curves.times[first + at]
@@ -166,6 +176,7 @@ def _forward(
             np.float32(score),
             np.float32(seen),
             np.float32(excess - 1 if seen else 0),
+            coin,
             shift,
             np.float32(step),
             np.float32(learner.walk * step),
@@ -229,7 +240,7 @@ def _prepare(learner: Any, shapes: Array, state: Array, sums: Array) -> Array:
             slower = learner.stretch ** shapes[later, 3, lane]
             bend, rate = 1 - shapes[later, 0, lane], shapes[later, 2, lane] / slower
             age = 1 + shapes[later, 1, lane] * slower
-            bend = bend if bend > 1 else 0.0  # a pure exponential
+            bend = 0.0 if bend == 1 else bend  # a pure exponential
             slope = learner.unit / _rise(age, bend, rate, learner.reach)
             for slot in range(LATER if later else 0, SLOTS if later else LATER):
                 at, noise = lane * SLOTS + slot, int(slot == RIVAL)
@@ -275,11 +286,26 @@ def _open(state: Array, sums: Array, slot: int, fresh: Array, moments: Array) ->
 
 
 @helper
-def _expect(state: Array, sums: Array, mass: Array) -> float:
-    mean = total = 0.0
+def _log_odds(learner: Any, level: float) -> float:
+    opening = min(max(learner.opening, 0.01), 0.99)
+    return math.log(opening / (1 - opening)) + learner.binary * learner.scale * level
+
+
+@helper
+def _expect(sums: Array, mass: Array, base: float, learner: Any, expected: Array) -> None:
+    """From the scores so far, in the curve's own units."""
+    total = level = wander = squares = both = 0.0
     for slot in range(SLOTS):
-        total += mass[slot]
-        for at in range(slot, LANES * SLOTS if mass[slot] else 0, SLOTS):
-            weight = mass[slot] * state[at] * sums[k.RESCALE + slot]
-            mean += weight * (state[k.LEVEL + at] + state[k.WANDER + at])
-    return mean / total
+        weight = mass[slot] * sums[k.RESCALE + slot]
+        total, squares = total + mass[slot], squares + weight * sums[k.SUM_LL + slot]
+        level += weight * sums[k.SUM_L + slot]
+        wander += weight * sums[k.SUM_W + slot]
+        both += weight * (2 * sums[k.SUM_LW + slot] + sums[k.SUM_WW + slot])
+    for part in range(2):
+        mean = (level + part * wander) / total
+        variance = max((squares + part * both) / total - mean**2, 0)
+        value, slope = learner.opening + learner.scale * (base + mean), learner.scale
+        if learner.binary:
+            value = 1 / (1 + math.exp(-_log_odds(learner, base + mean)))
+            slope *= learner.binary * value * (1 - value)
+        expected[2 * part], expected[2 * part + 1] = value, slope**2 * variance

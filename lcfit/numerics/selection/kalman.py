@@ -40,6 +40,7 @@ slope also strays by this share of itself, which is about the gap between neighb
 _TAME = (1 - WILD_SHARE) * math.gamma(32) / math.gamma(31.5) / math.sqrt(64 * math.pi)
 _WILD = WILD_SHARE * WILD_WIDTH / math.pi
 _ONE, _HALF, _TINY = np.float32(1), np.float32(0.5), np.float32(1e-12)
+_SUREST = np.float32(6)  # log odds
 _LEAST_WEIGHT = np.float32(1e-18)  # products of smaller ones would be subnormal, which is slow
 
 
@@ -56,6 +57,20 @@ def tameness(square: Single) -> tuple[Single, Single]:
     cauchy = _ONE / (np.float32(WILD_WIDTH**2) + square)
     tame, wild = np.float32(_TAME) / tail, np.float32(_WILD) * cauchy
     return tame + wild, (tame + wild * (cauchy + cauchy)) / (tame + wild)
+
+
+@helper
+def _toss(coin: tuple[Single, Single], mean: Single, variance: Single) -> tuple[Single, ...]:
+    """The chance of a score of 0 or 1 (MacKay, 1992), and the gain and error that it amounts to."""
+    slope = coin[1] / np.sqrt(
+        _ONE + np.float32(math.pi / 8) * max(variance, _TINY) * coin[1] * coin[1]
+    )
+    odds = min(max((coin[0] / coin[1] + mean) * slope, -_SUREST), _SUREST)
+    against = (np.float32(32) - odds) / (np.float32(32) + odds)  # about exp(-odds / 16)
+    for _ in range(4):
+        against *= against
+    chance = _ONE / (_ONE + against)
+    return chance, slope * slope * chance * (_ONE - chance), _ONE / (slope * chance)
 
 
 @helper
@@ -76,14 +91,16 @@ def advance(
     score: Single,
     seen: Single,
     extra: Single,
+    coin: tuple[Single, Single],
     shift: Single,
     step: Single,
     walk: Single,
 ) -> None:
     """Weigh the first `slots` by a score, if `seen` is 1, and predict the one `step` later.
 
-    `slots` is a multiple of VECTOR, and the score has `extra` variance.
-    Levels then move down by `shift`, which keeps them small. `walk` is the variance that a
+    `slots` is a multiple of VECTOR, and the score has `extra` variance. For a score of 0 or 1,
+    `coin` has the log odds of that score at level 0, and their gain for a unit of level; else
+    zeros. Levels then move down by `shift`, which keeps them small. `walk` is the variance that a
     drifting level gains in the step.
     """
     for index in range(RESCALE):
@@ -105,8 +122,11 @@ def advance(
             error = score - level - wander
             density, trust = tameness(error * error * precision)
             density = seen * density * np.sqrt(precision) + (_ONE - seen)
-            weight = max(state[at] * sums[np.uintp(RESCALE + slot)], _LEAST_WEIGHT) * density
             gain = seen * trust * precision
+            if coin[1] != 0:
+                chance, gain, error = _toss(coin, level + wander, by_level + by_wander)
+                density, gain = seen * chance + (_ONE - seen), seen * gain
+            weight = max(state[at] * sums[np.uintp(RESCALE + slot)], _LEAST_WEIGHT) * density
             level += by_level * gain * error - shift
             slope += by_slope * gain * error
             wander += by_wander * gain * error

@@ -15,6 +15,9 @@ from lcfit.numerics.ragged import Array
 
 TABLE_PATH = Path(__file__).with_name("null_table.json")
 
+BINARY = "binary"
+"""The table for scores of 0 and 1, whatever the model."""
+
 AXES = ("windows", "lengths", "long_runs")
 
 _SMALLEST_P = 1e-300

@@ -63,12 +63,16 @@ def fit_pieces(
             beliefs[1, 1] = (learner.rise_sd[0] * learner.unit) ** 2 * (
                 1 + clock[-1] / learner.reach
             )
+        limits = -np.inf, np.inf
+        if learner.binary:
+            ends = -learner.opening / learner.scale, (1 - learner.opening) / learner.scale
+            limits = min(ends) + 1e-9, max(ends) - 1e-9
         memory = learner.memory[0]
         inflation = learner.white[0] + learner.wander[0] * (1 + memory) / (1 - memory)
         inflation /= learner.white[0] + learner.wander[0]
         residuals, weights = misses[0, first : first + count], misses[1, first : first + count]
         level, rise, c, d, r, identified = _fit(
-            scores, clock, steady, shapes[1], priors, beliefs, inflation, residuals, weights
+            scores, clock, steady, shapes[1], priors, beliefs, inflation, limits, residuals, weights
         )
         ended = level + rise
         height = rise / -math.expm1(c * math.log1p(clock[-1] / (1 + d)) - r * clock[-1])
@@ -86,10 +90,14 @@ def _fit(
     priors: Array,
     beliefs: Array,
     inflation: float,
+    limits: tuple[float, float],
     residuals: Array,
     trust: Array,
 ) -> tuple[float, float, float, float, float, bool]:
-    """The level, rise, c, d and r, and whether the asymptote is identified."""
+    """The level, rise, c, d and r, and whether the asymptote is identified.
+
+    Only a chance has `limits` to its level, and none of its scores is wild.
+    """
     count, has_rate = len(scores), shapes[2, 0] > 0
     basis, gram, system = np.empty((3, count)), np.empty((4, 5)), np.empty((4, 5))
     point, best, last = np.zeros(4), np.zeros(4), np.zeros(4)  # level, rise, and the two logs
@@ -120,6 +128,8 @@ def _fit(
         total, product = gram[0, 4] + firm[0] * beliefs[0, 0], gram[1, 4] + firm[1] * beliefs[1, 0]
         rise = (ones * product - cross * total) / (ones * square - cross**2)
         level = (total - cross * rise) / ones
+        if not (limits[0] <= level <= limits[1] and limits[0] <= level + rise <= limits[1]):
+            level, rise = _within(limits, level + rise, ones, cross, square, total, product)
         point[0], point[1] = level, rise
         error = trusted = 0.0
         for at in range(count):
@@ -161,7 +171,7 @@ def _fit(
             last[row] = system[row, 4] * radius / longest
             point[row] = min(max(point[row] + last[row], priors[row - 2, 2]), priors[row - 2, 3])
         precision = 1 / max(error / trusted, variance, 1e-4)
-        for at in range(count):
+        for at in range(count if limits[1] == np.inf else 0):
             trust[at] = tameness(min(residuals[at] ** 2 * precision, 1e12))[1] * (steady[at] > 0)
             weights[at] = steady[at] * trust[at]
     inside = spare > 0
@@ -169,6 +179,26 @@ def _fit(
         inside &= not priors[row, 1] or priors[row, 2] < point[row + 2] < priors[row, 3]
     doubt = _IDENTIFIED_ERRORS**2 * variance * _asymptote_variance(gram, far, priors, system)
     return level, rise, c, d, r, inside and doubt < (rise * far[0]) ** 2
+
+
+@helper
+def _within(
+    limits: tuple[float, float],
+    end: float,
+    ones: float,
+    cross: float,
+    square: float,
+    total: float,
+    product: float,
+) -> tuple[float, float]:
+    """The level and rise that solve the normal equations with both ends in `limits`, in turns."""
+    start = 0.0
+    for _ in range(20):
+        end = min(max(end, limits[0]), limits[1])
+        start = (total - product - end * (cross - square)) / (ones - 2 * cross + square)
+        start = min(max(start, limits[0]), limits[1])
+        end = (product - start * (cross - square)) / square
+    return start, min(max(end, limits[0]), limits[1]) - start
 
 
 @helper

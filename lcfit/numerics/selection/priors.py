@@ -34,6 +34,7 @@ DROP[[JUMP, RISE]] = -1.3, 1.6
 _WIDER = np.array([0.15, 2.5, 12.0])  # the SD of a jump or rise in a transition that is not typical
 _HUGE_SHARE = 0.2  # of those that are not typical
 _OPENING_SD, _FIRST_RISE_SD = 4.0, 10.0
+_BINARY_SD = 2.5  # of both, for scores of 0 and 1
 
 # At a higher rate, a string of pieces too faint to see would stand in for any slow drift.
 _HIGHEST_RATE = 0.4
@@ -57,7 +58,8 @@ def set_prior(learners: Array, numbers: Array, min_window: int) -> None:
     ):
         learners[name] = np.where(typical, column[mean], 0)
         learners[f"{name}_sd"] = np.where(typical, np.exp(column[log_sd]), _WIDER[width])
-    learners["opening_sd"], learners["first_rise_sd"] = _OPENING_SD, _FIRST_RISE_SD
+    for name, sd in (("opening_sd", _OPENING_SD), ("first_rise_sd", _FIRST_RISE_SD)):
+        learners[name] = np.where(learners["binary"], _BINARY_SD, sd)
 
 
 def described(numbers: Array, units: Array, min_window: int) -> dict[str, Array]:

@@ -32,12 +32,26 @@ _PATHS: dict[str, tuple[Sequence[float], ...]] = {
 }
 
 # A first piece stands for every smooth curve, so its shapes must leave none out. One path will do
-# but for power4, which also comes close to any exponential. These are its (-c, d, pace).
-_FIRST_POWERS = [
-    *[(1.5, 0.7, 0), (0.9, 1, 0), (0.4, 0.7, 0), (0.08, 1, 0), (1.3, 5, 0.2), (0.5, 5, 0.2)],
-    *[(0.1, 8, 0.3), (0.7, 20, 0.5), (0.1, 40, 0.6), (0.3, 150, 0.9)],
-    *[(8, 50, 0.2), (8, 130, 0.4), (8, 320, 0.6), (8, 800, 0.8), (8, 2400, 1)],
-]
+# where a model has one shape parameter. The others' are listed, as (-c, d or r, pace).
+_FIRST = {
+    "power4": [
+        *[(1.5, 0.7, 0), (0.9, 1, 0), (0.4, 0.7, 0), (0.08, 1, 0), (1.3, 5, 0.2), (0.5, 5, 0.2)],
+        *[(0.1, 8, 0.3), (0.7, 20, 0.5), (0.1, 40, 0.6), (0.3, 150, 0.9)],
+        *[(8, 50, 0.2), (8, 130, 0.4), (8, 320, 0.6), (8, 800, 0.8), (8, 2400, 1)],
+    ],
+    # Its slope is not t^(c - 1) exp(-r t) once r t passes -c, so these also go between the two.
+    "apex": [
+        *[(1.3, 0.02, 0), (0.7, 0.03, 0), (0.6, 0.001, 0), (0.2, 0.03, 0), (0.1, 0.002, 0.5)],
+        *[
+            (-0.3, 0.1, 0),
+            (-0.3, 0.03, 0.1),
+            (-0.2, 0.008, 0.3),
+            (-0.6, 0.06, 0.1),
+            (-0.6, 0.02, 0.3),
+        ],
+        *[(-0.5, 0.004, 0.7), (0, 0.12, 0.2), (0, 0.04, 0.4), (0, 0.012, 0.7), (0, 0.004, 1)],
+    ],
+}
 
 
 @cache
@@ -54,7 +68,8 @@ def bank(model: Model) -> Array:
         return np.array([-power, delay, rate, pace])
 
     first, later = along(np.linspace(0, 1, LANES - 1)), along(PACE)
+    if model.name in _FIRST:
+        first[[0, 2 if model.r[1] else 1, 3]] = np.transpose(_FIRST[model.name]) * [[-1], [1], [1]]
     if model.name == "power4":
-        first[[0, 1, 3]] = np.transpose(_FIRST_POWERS) * [[-1], [1], [1]]
         later[:2, PACE == _SATURATING] = first[:2, [-5]]
     return np.array([np.pad(first, [(0, 0), (0, 1)]), later])

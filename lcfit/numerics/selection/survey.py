@@ -1,6 +1,7 @@
 """A first look at each curve, which no wild score can sway: its noise and its range."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,12 @@ from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
 from lcfit.numerics.search.windows import kernel_arrays
 
-SURVEY = np.dtype([(name, np.float64) for name in ("opening", "sigma", "spread", "stair")])
+SURVEY = np.dtype(
+    [(name, np.float64) for name in ("opening", "sigma", "spread", "stair", "binary")]
+)
 """The level at the start; the noise, as if it were independent; the standard deviation of the
-level; and the step, if rounding has made a staircase of the scores."""
+level; and the step, if rounding has made a staircase of the scores. Scores that are all 0 or 1
+are `binary`: none of those is wild, and their level is a chance."""
 
 RESOLUTION = 0.01
 """Noise counts as at least this share of a curve's spread, which keeps float32 precise enough."""
@@ -20,6 +24,7 @@ _TRIMMED_VARIANCE = 0.9939  # of a standard normal, within that
 _LONE = 8.0  # a score this many σ from anything that its neighbours allow is wild beyond doubt
 # Of a stretch of second differences, 0.32 ± 0.09 pass their standard deviation.
 _STRETCH, _DOUBTFUL_SHARE, _CLEAR_SHARE = 40, 0.45, 0.6
+_BINARY_OPENING = 20  # scores
 _LONGEST_SPIKE, _NEAR = 2, 4
 _STEEPEST = 3.0  # a piece's first step may be this many times its second
 
@@ -44,6 +49,8 @@ def _survey(values: Array, offsets: Array, found: Array, excess: Array) -> None:
         count = len(scores)
         if count < 3:
             found[curve].opening, found[curve].sigma = scores[0] if count else 0.0, 1.0
+            continue
+        if _survey_binary(scores, found[curve]):
             continue
         levels = np.empty(count)
         for at in range(count):
@@ -75,6 +82,23 @@ def trends(series: Ragged) -> Array:
         late = part.values[ranges(part.offsets[1:] - third, third)]
         found[batch] = sums(np.sign(late - early), offsets_of(third)) / third.clip(min=1)
     return found
+
+
+@helper
+def _survey_binary(scores: Array, found: Any) -> bool:
+    right = early = 0.0
+    for at in range(len(scores)):
+        if scores[at] != 0 and scores[at] != 1:
+            return False
+        right, early = right + scores[at], early + scores[at] * (at < _BINARY_OPENING)
+    if right in (0, len(scores)):
+        found.opening = scores[0]
+    else:
+        found.opening = (early + right / len(scores)) / (min(len(scores), _BINARY_OPENING) + 1)
+    chance = (right + 1) / (len(scores) + 2)
+    found.sigma, found.binary = math.sqrt(chance * (1 - chance)), 1.0
+    found.spread = found.sigma * (0 < right < len(scores))
+    return True
 
 
 @helper

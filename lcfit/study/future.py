@@ -1,0 +1,93 @@
+"""Forecasts of a study's curves, in the user's units."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from lcfit.errors import InputError
+from lcfit.numerics.ragged import Array, batches
+from lcfit.numerics.selection.outlook import TAIL, Outlook, outlook
+from lcfit.parallel import Workers
+from lcfit.study.core import learn, sample_of
+from lcfit.study.scales import Scale
+from lcfit.study.scores import Kept, direction
+
+MOST_ROWS = 50_000_000
+
+_BATCH_SCORES = 1 << 17
+_NORMAL_ERRORS = 100  # a normal's quantiles count for this many of a task's own errors
+
+
+class Future(NamedTuple):
+    """Each is [curve, step ahead]."""
+
+    value: Array
+    low: Array
+    high: Array
+    score_low: Array
+    score_high: Array
+    reached: Array  # the chance that the level has reached `forecast.target` by then
+
+
+def future_of(kept: Kept, curves: Array, workers: Workers) -> Future:
+    """For these fitted curves, in ascending order. All of their tasks' curves are learned from."""
+    settings, practice = kept.settings, kept.practice()
+    if len(curves) * settings.forecast.ahead > MOST_ROWS:
+        raise InputError(
+            f"That is {len(curves) * settings.forecast.ahead:,} forecasts, and the limit is "
+            f"{MOST_ROWS:,}. Lower --ahead, or take fewer curves with --where."
+        )
+    batch, names = practice.batch(settings.fit), list(kept.curves.tasks)
+    learned = learn(batch, *sample_of(batch, practice.task, settings), workers)
+    outliers, calls, owners = kept.outliers(), [], []
+    for task in np.unique(practice.task[curves]):
+        own, target = curves[practice.task[curves] == task], _target(kept, names[task])
+        for part in batches(batch.series.lengths[own] + settings.forecast.ahead, _BATCH_SCORES):
+            some, known = own[part], learned.take(slice(task, task + 1))
+            calls.append((batch[some], outliers[some].values, known, settings, target))
+            owners.append(task)
+    found = list(workers.map(outlook, calls, "forecast"))
+    parts = [Future(*np.empty((6, 0, settings.forecast.ahead)))]
+    for task in dict.fromkeys(owners):
+        whole = (one for one, owner in zip(found, owners, strict=True) if owner == task)
+        joined, scale = (
+            Outlook(*map(np.concatenate, zip(*whole, strict=True))),
+            kept.maps[names[task]],
+        )
+        seen = scale.inverse(practice.series[kept.curves.tasks[names[task]]].values)
+        parts.append(_in_own_units(joined, scale, seen))
+    return Future(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _target(kept: Kept, task: str) -> Array | None:
+    """On the fitted scale, and the side of it that is better."""
+    if (target := kept.settings.forecast.target) is None:
+        return None
+    scale = kept.maps[task]
+    if scale.name == "log" and target <= 0:
+        raise InputError(f"Scores in the task {task} are all above 0, so --target must be too.")
+    side = 1 if scale.name == "normalized" else direction(kept.table, kept.settings)
+    return np.r_[scale.forward(np.array([target])), side]
+
+
+def _in_own_units(found: Outlook, scale: Scale, seen: Array) -> Future:
+    """A score's interval takes its tails from the task's own errors, which may be skewed."""
+    tails, trust = (
+        ndtri(np.array([TAIL, 1 - TAIL])),
+        len(found.errors) / (len(found.errors) + _NORMAL_ERRORS),
+    )
+    if trust:
+        tails += trust * (np.quantile(found.errors, [TAIL, 1 - TAIL]) - tails)
+    level = scale.inverse(found.level)
+    ends = (
+        np.sort(level[..., 1:]),
+        np.sort(scale.inverse(found.centre[..., None] + found.spread[..., None] * tails)),
+    )
+    columns = np.concatenate([level[..., :1], *ends], axis=-1)
+    if np.isin(seen.round(9), [0, 1]).all():
+        columns = columns.clip(0, 1)
+        columns[..., 3:] = columns[..., :1] > [1 - TAIL, TAIL]
+    elif seen.min() >= 0:  # a measure that has never been negative cannot be
+        columns = columns.clip(min=0)
+    return Future(*[*np.moveaxis(columns, 2, 0), found.reached])
