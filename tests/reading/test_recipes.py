@@ -15,14 +15,14 @@ from lcfit import Table
 from lcfit.cli import cli
 
 PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text(encoding="utf-8")
-COMMANDS = [text.replace("\\\n", " ") for text in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)]
+COMMANDS = re.findall(r"^lcfit .*", PAGE.replace("\\\n", " "), re.MULTILINE)
 PEOPLE = [f"{number:03}" for number in range(1, 13)]
 TRIALS = range(1, 121)
 
 # For each command: its curves, and the scores of each person. Every tenth trial is an error.
 EXPECTED = [
     (24, 216), (12, 108), (12, 119), (12, 120), (12, 120), (12, 120), (24, 214), (12, 240),
-    (12, 120), (12, 102), (12, 8),
+    (12, 120), (12, 8),
 ]  # fmt: skip
 
 
