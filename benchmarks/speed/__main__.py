@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.common import REAL, heading, row
 from benchmarks.speed.measure import Version
-from benchmarks.speed.shapes import CROWDS, NEEDS, SHAPES, stage_words
+from benchmarks.speed.shapes import CROWDS, NEEDS, SHAPES, stage_words, with_needs
 
 CURVES = 25_280  # as in the paper: 500 scores each, in four tasks
 USUAL = "peers", "start", "model", "job", "hard", "crowds", "shapes", "tenfold"
@@ -145,7 +145,7 @@ class Bench:
         for name, shape in CROWDS.items():
             files, found = self.study("crowd", *shape), []
             for index, version in enumerate(self.versions):
-                stages = _offered(version, ["normalize", *NEEDS["report"], "report"])
+                stages = _offered(version, with_needs(["report"]))
                 out = self.folder / "crowd" / str(index)
                 found.append(version.call("stages", stages, files, [], out, self.small))
             for stage in ("average", "pool", "report"):
@@ -161,7 +161,7 @@ class Bench:
 
     def _on_shapes(self, stages):
         stages = _offered(self.new, stages)
-        names = list(dict.fromkeys(["normalize", *stages]))
+        names = with_needs(stages)
         heading("Seconds on two cores: the command / the function", "Study", *stages, "Most GB")
         for name, (*shape, assignments) in SHAPES.items():
             if self.options.shape not in name:

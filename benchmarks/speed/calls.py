@@ -51,7 +51,7 @@ def _stages(names, files, assignments, folder):
         "transitions": lambda: table("transitions", clean, pieces),
         "average": lambda: table("average", normalized),
         "pool": lambda: table("pool", normalized),
-        "forecast": lambda: table("forecast", normalized),
+        "forecast": lambda: table("forecast", clean, pieces),
         "report": report,
         "plot": lambda: lcfit.plot(clean, pieces, folder / "curves.png", settings),
         "show": lambda: write_csv(pieces, _Discard()),

@@ -31,11 +31,20 @@ NEEDS = {
     "transitions": ["clean", "select"],
     "average": ["normalize"],
     "pool": ["normalize"],
-    "forecast": ["normalize"],
+    "forecast": ["clean", "select"],
     "report": ["clean", "fit", "select", "transitions", "average", "pool"],
     "plot": ["clean", "select"],
     "show": ["select"],
 }
+
+
+def with_needs(stages):
+    """These stages and all that they depend on, in order."""
+    wanted = set(stages)
+    for stage in reversed(NEEDS):
+        if stage in wanted:
+            wanted.update(NEEDS[stage])
+    return [stage for stage in NEEDS if stage in wanted]
 
 
 def stage_words(stage, files, folder):
