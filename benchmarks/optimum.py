@@ -25,7 +25,7 @@ def compare(name, curves, variance, model="power4", kept=1.0):
         scores, times = whole[trials], trials + 1.0 if kept < 1 else None
         pieces = search(Ragged(scores, np.array([0, len(scores)]), times), MODELS[model], 50, 10)
         ours = np.bincount(pieces["n_pieces"] - 1, pieces["sse"])
-        excess.append(np.maximum(ours - best_errors(scores, model, 50, 10, times), 0) / variance)
+        excess.extend(np.maximum(ours - best_errors(scores, model, 50, 10, times), 0) / variance)
     figures = np.mean(excess), np.quantile(excess, 0.99), np.max(excess)
     row(name, str(len(curves)), *(f"{figure:.4f}" for figure in figures))
 
