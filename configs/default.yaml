@@ -164,7 +164,8 @@ simulate:
   pieces: [1, 2, 3, 4]
   # Change in level at each transition; negative is a drop. With 0, pieces meet.
   jump: 0.0
-  # independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals
+  # independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals |
+  # binary (scores of 0 or 1)
   noise: independent
   # Standard deviation of the noise; for response_times, of its logarithm. auto is the paper's
   # √0.096 or, for the other kinds with --fits, that of the fits' residuals.
@@ -179,8 +180,26 @@ simulate:
   block: 10
   # Share of scores that are lapses, far worse than the curve.
   outliers: 0.0
-  # Whether to write a timestamp for each score.
+  # Whether to write a timestamp for each score. With a warm_up, one always is.
   timestamps: false
+  # How much worse each later day's first score is: in scores or, for response_times, as a share.
+  warm_up: 0.0
+  # Scores in which a warm-up fades by a factor of e.
+  warm_up_length: 5.0
+  # Standard deviation over learners of the logarithm of their warm-up.
+  warm_up_spread: 0.3
+  # Share of the warm-up that is added for each doubling of the pause, from one day.
+  warm_up_growth: 0.0
+  # A typical learner's lowest chance of a 1, for binary noise.
+  accuracy_start: 0.55
+  # A typical learner's highest chance of a 1, for binary noise.
+  accuracy_end: 0.9
+  # Groups of participants, of equal size. With more than 1, there is a column `group`.
+  groups: 1
+  # Each group's pieces run this many times as slowly as the one before's, to the same levels.
+  group_half_time: 1.0
+  # Each group gains this share of what the one before does, from the same start.
+  group_gain: 1.0
 
 # Measuring how well each criterion does.
 validate:

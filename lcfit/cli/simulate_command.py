@@ -28,6 +28,8 @@ def simulation_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @command
 @output_option("scores.parquet or scores.csv")
 @click.option("--curves", "simulate__curves", type=int, help="Curves in each task.")
+@click.option("--groups", "simulate__groups", type=int, help="Groups of participants.")
+@click.option("--warm-up", "simulate__warm_up", type=float, help="The loss at a day's first score.")
 @simulation_options
 def simulate(job: Job, output: Path, fits: Path | None, scores: Path | None) -> None:
     """Make curves whose true pieces are known.

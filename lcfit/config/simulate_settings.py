@@ -14,6 +14,7 @@ NoiseKind = Literal[
     "days",
     "response_times",
     "residuals",
+    "binary",
 ]
 Counts = Annotated[
     list[Annotated[int, Field(ge=1, le=50)]],
@@ -36,7 +37,8 @@ class Simulate(Section):
     jump: Annotated[float, Field(ge=-1000, le=1000)] = 0.0
     """Change in level at each transition; negative is a drop. With 0, pieces meet."""
     noise: NoiseKind = "independent"
-    """independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals"""
+    """independent | autocorrelated | heavy_tailed | learners | days | response_times | residuals |
+    binary (scores of 0 or 1)"""
     noise_sigma: Literal["auto"] | Annotated[float, Field(ge=0, le=1e9)] = "auto"
     """Standard deviation of the noise; for response_times, of its logarithm. auto is the paper's
     √0.096 or, for the other kinds with --fits, that of the fits' residuals."""
@@ -51,13 +53,33 @@ class Simulate(Section):
     outliers: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Share of scores that are lapses, far worse than the curve."""
     timestamps: bool = False
-    """Whether to write a timestamp for each score."""
+    """Whether to write a timestamp for each score. With a warm_up, one always is."""
+    warm_up: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+    """How much worse each later day's first score is; for response_times, as a share."""
+    warm_up_length: Annotated[float, Field(gt=0, le=1e6)] = 5.0
+    """Scores in which a warm-up fades by a factor of e."""
+    warm_up_spread: Annotated[float, Field(ge=0, le=3)] = 0.3
+    """Standard deviation over learners of the logarithm of their warm-up."""
+    warm_up_growth: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Share of the warm-up that is added for each doubling of the pause, from one day."""
+    accuracy_start: Annotated[float, Field(gt=0, lt=1)] = 0.55
+    """A typical learner's lowest chance of a 1, for binary noise."""
+    accuracy_end: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    """A typical learner's highest chance of a 1, for binary noise."""
+    groups: Annotated[int, Field(ge=1, le=20)] = 1
+    """Groups of participants, of equal size. With more than 1, there is a column `group`."""
+    group_half_time: Annotated[float, Field(ge=1, le=100)] = 1.0
+    """Each group's pieces run this many times as slowly as the one before's, to the same levels."""
+    group_gain: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """Each group gains this share of what the one before does, from the same start."""
 
     @model_validator(mode="after")
-    def _sigma_is_logarithmic(self) -> Self:
+    def _is_consistent(self) -> Self:
         # A σ in milliseconds would make every score 0.
         if self.noise == "response_times" and self.noise_sigma != "auto" and self.noise_sigma > 3:
             raise ValueError("noise_sigma of at most 3: for response_times it is of the logarithm")
+        if self.accuracy_start > self.accuracy_end:
+            raise ValueError("an accuracy_start that is no higher than accuracy_end")
         return self
 
 

@@ -5,6 +5,7 @@ from functools import cache
 import pyarrow as pa
 
 from lcfit.findings import account, changes, comparisons, demographics, learners, pooled_curves
+from lcfit.findings.conditions import coinciding
 from lcfit.findings.inputs import Inputs
 from lcfit.findings.pieces_or_drift import against_drift
 from lcfit.study.summaries import Summaries
@@ -37,6 +38,7 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "variance": lambda: comparisons.variance(comparison()),
         "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
         "model_tests": lambda: comparisons.model_tests(comparison(), inputs.workers),
+        "coinciding": lambda: coinciding(inputs),
         "surpassing": lambda: changes.surpassing(inputs),
         "gains": lambda: changes.gains(inputs),
         "gain_bins": lambda: changes.gain_bins(inputs),

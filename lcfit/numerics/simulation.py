@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import expit, logit
 
 from lcfit.config.simulate_settings import Simulate
 from lcfit.numerics.models import PIECE, SHAPE_PARAMETERS, Model, evaluate
@@ -20,6 +21,7 @@ _START_LEVEL = (-1.3, 0.8)  # mean and standard deviation over learners
 _TAIL_DEGREES = 4
 _LEARNER_SPREAD = 0.5  # standard deviation of log σ over learners
 _FASTEST_SECONDS = (0.3, 0.7)
+_ABILITY_SPREAD = 0.4  # standard deviation of the log odds of a 1 over learners
 _LAPSE_SIZE = (1.5, 3.0)
 
 
@@ -31,11 +33,12 @@ def draw_pieces(
     model: Model,
     jump: float = 0.0,
     library: Array | None = None,
+    slowing: Array | None = None,
 ) -> Array:
     """True pieces for curves with `counts` pieces each, which differ by `jump` where they meet.
 
     Shapes, rises and opening levels come from built-in ranges, or from `library`: records with the
-    fields piece, c, d, r, start_level and end_level.
+    fields piece, c, d, r, start_level and end_level. `slowing` stretches each curve in time.
     """
     edges = offsets_of(counts)
     pieces = np.zeros(edges[-1], PIECE)
@@ -68,6 +71,9 @@ def draw_pieces(
             pieces[name] = drawn[name]
         rise, opening = drawn["end_level"] - drawn["start_level"], drawn["start_level"][first]
 
+    if slowing is not None:
+        pieces["r"] /= slowing[curve]
+        pieces["d"] += (pieces["c"] < 0) * (1 + pieces["d"]) * (slowing[curve] - 1)
     pieces["a"] = 1.0
     low, high = end_levels(pieces)
     pieces["a"] = rise / (high - low)
@@ -93,6 +99,47 @@ def as_response_times(random: Generator, pieces: Array) -> Array:
     return times
 
 
+def as_accuracy(random: Generator, pieces: Array, start: float, end: float) -> Array:
+    """The same curves as chances, each from a learner's own lowest to their own highest."""
+    firsts, levels = np.flatnonzero(pieces["piece"] == 1), end_levels(pieces)
+    low = np.minimum.reduceat(np.minimum(*levels), firsts)
+    span = np.maximum.reduceat(np.maximum(*levels), firsts) - low
+    least, most = expit(logit([[start], [end]]) + random.normal(0, _ABILITY_SPREAD, len(firsts)))
+    factors = (most - least) / np.where(span > 0, span, np.inf)
+    return _rescaled(pieces, low, least, factors)
+
+
+def with_gains(pieces: Array, factors: Array) -> Array:
+    """The same curves, with each one's distance from its opening level multiplied."""
+    opening = end_levels(pieces)[0][pieces["piece"] == 1]
+    return _rescaled(pieces, opening, opening, factors)
+
+
+def _rescaled(pieces: Array, old: Array, new: Array, factors: Array) -> Array:
+    scaled, curve = pieces.copy(), pieces["curve"]
+    scaled["u"] = new[curve] + factors[curve] * (pieces["u"] - old[curve])
+    scaled["a"] *= factors[curve]
+    return scaled
+
+
+def trials_into_day(days: Array) -> Array:
+    """How many of each trial's day come before it."""
+    trials = np.arange(days.shape[1])
+    return trials - np.maximum.accumulate(trials * (np.diff(days, prepend=0) > 0), axis=1)
+
+
+def with_warm_ups(
+    truth: Array, sizes: Array, days: Array, pauses: Array, settings: Simulate
+) -> Array:
+    """`truth`, made worse at the start of each day but the first.
+
+    `sizes` has each learner's own, and `pauses` the pause in days before each trial's day.
+    """
+    growth = (1 + settings.warm_up_growth * np.log2(pauses)) * (days > 0)
+    loss = sizes[:, None] * growth * np.exp(-trials_into_day(days) / settings.warm_up_length)
+    return truth * (1 + loss) if settings.noise == "response_times" else truth - loss
+
+
 def draw_days(random: Generator, shape: tuple[int, ...], day_length: float) -> Array:
     """The day of each trial, from 0, with a row for each curve. Any trial may open a new day."""
     opens = random.random(shape) < 1 / day_length
@@ -109,6 +156,8 @@ def add_noise(
 ) -> Array:
     """Scores for `truth`, which has a row for each curve. Two kinds need `days` or `residuals`."""
     kind = settings.noise
+    if kind == "binary":  # a lapse is an error
+        return (random.random(truth.shape) < truth * (1 - settings.outliers)).astype(np.float64)
     sigma = PAPER_SIGMA if settings.noise_sigma == "auto" else settings.noise_sigma
     if kind == "residuals":
         assert residuals is not None

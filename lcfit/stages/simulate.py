@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike, as_settings
+from lcfit.config.simulate_settings import Simulate
 from lcfit.errors import InputError
 from lcfit.numerics.models import MODELS, PARAMETERS, PIECE, SHAPE_PARAMETERS
 from lcfit.numerics.predictions import predictions
@@ -13,10 +14,14 @@ from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.simulation import (
     PAPER_SIGMA,
     add_noise,
+    as_accuracy,
     as_response_times,
     draw_days,
     draw_pieces,
     end_levels,
+    trials_into_day,
+    with_gains,
+    with_warm_ups,
 )
 from lcfit.reading import ScoresLike
 from lcfit.study.pieces import read_pieces
@@ -48,7 +53,10 @@ def simulate(
     chosen = settings.simulate.model_copy(update={"noise_sigma": sigma})
     residuals = _residuals(source, scores, settings)
     pieces = _true_pieces(settings, library)
-    curves = _curves(chosen.tasks, chosen.curves, chosen.length)
+    curves = _curves(chosen)
+    spread = chosen.warm_up_spread
+    own = np.random.default_rng([settings.seed, 7]).lognormal(-(spread**2) / 2, spread, len(curves))
+    warm_ups, timed = chosen.warm_up * own, chosen.timestamps or chosen.warm_up > 0
     step = max(1, BATCH_ROWS // chosen.length)
     edges = np.append(np.flatnonzero(pieces["piece"] == 1)[::step], len(pieces))
 
@@ -57,12 +65,14 @@ def simulate(
         truth = predictions(pieces[edges[batch] : edges[batch + 1]]).reshape(-1, chosen.length)
         curve, position = np.indices(truth.shape, np.int32)
         columns, days = {"trial": position + 1}, None
-        if chosen.timestamps or chosen.noise == "days":
+        if timed or chosen.noise == "days":
             # Days have their own stream, so that asking for timestamps changes no score.
             calendar = np.random.default_rng([settings.seed, 2, batch])
             days = draw_days(calendar, truth.shape, chosen.day_length)
-            if chosen.timestamps:
-                columns["timestamp"] = _timestamps(calendar, days)
+            if timed:
+                columns["timestamp"], pauses = _timestamps(calendar, days)
+                sizes = warm_ups[batch * step :][: len(truth)]
+                truth = with_warm_ups(truth, sizes, days, pauses, chosen) if sizes.any() else truth
         columns["score"] = add_noise(random, truth, chosen, days, residuals)
         flat = {name: column.ravel() for name, column in columns.items()}
         return curves.table(curve.ravel() + batch * step, flat)
@@ -79,6 +89,7 @@ def simulate(
         **{name: pieces[name] for name in PARAMETERS},
         "start_level": start_level,
         "end_level": end_level,
+        **({"warm_up": warm_ups[pieces["curve"]]} if chosen.warm_up else {}),
     }
     # The source is content, not lineage: this is a new study, which shares no table with it.
     content = "" if source is None else source.provenance.fingerprint
@@ -89,7 +100,7 @@ def simulate(
 
 
 def true_values(simulated: Table) -> Array:
-    """What each score of a table from `simulate` would be with no noise."""
+    """What each score of a table from `simulate` would be with no noise and no warm-up."""
     truth = simulated.side("truth")
     pieces = np.zeros(len(truth), PIECE)
     pieces["start"], pieces["stop"] = truth.column("start") - 1, truth.column("end")
@@ -114,6 +125,14 @@ def _true_pieces(settings: Settings, library: Array | None) -> Array:
     chosen, random = settings.simulate, np.random.default_rng([settings.seed, 0])
     if chosen.tasks * chosen.curves > _MOST_CURVES:
         raise InputError(f"simulate.curves × simulate.tasks may be at most {_MOST_CURVES:,}.")
+    if chosen.groups > chosen.curves:
+        raise InputError("simulate.groups is more than simulate.curves. Give each group a curve.")
+    if chosen.group_half_time > 1 and settings.fit.model not in ("power4", "exponential"):
+        raise InputError(
+            f"{settings.fit.model} has no parameter for its pace, so simulate.group_half_time "
+            "needs fit.model power4 or exponential."
+        )
+    group = np.tile(_groups(chosen), chosen.tasks)
     pieces = draw_pieces(
         random,
         np.tile(np.resize(piece_counts(settings), chosen.curves), chosen.tasks),
@@ -122,8 +141,18 @@ def _true_pieces(settings: Settings, library: Array | None) -> Array:
         MODELS[settings.fit.model],
         chosen.jump,
         library,
+        chosen.group_half_time**group,
     )
-    return as_response_times(random, pieces) if chosen.noise == "response_times" else pieces
+    if chosen.noise == "response_times":
+        pieces = as_response_times(random, pieces)
+    elif chosen.noise == "binary":
+        pieces = as_accuracy(random, pieces, chosen.accuracy_start, chosen.accuracy_end)
+    return with_gains(pieces, chosen.group_gain**group) if chosen.group_gain < 1 else pieces
+
+
+def _groups(chosen: Simulate) -> Array:
+    """Each participant's, in runs, since the numbers of pieces take turns."""
+    return np.arange(chosen.curves) * chosen.groups // chosen.curves
 
 
 def _library(source: Table, most_pieces: int) -> Array:
@@ -182,24 +211,29 @@ def _residuals(fits: Table | None, scores: ScoresLike | None, settings: Settings
     return Ragged(real.values - fitted, real.offsets)
 
 
-def _curves(tasks: int, participants: int, length: int) -> Curves:
+def _curves(chosen: Simulate) -> Curves:
     def names(prefix: str, count: int) -> pa.Array:
         numbers = np.arange(1, count + 1).astype(str)
         return pa.array(np.char.add(prefix, np.char.zfill(numbers, len(str(count)))))
 
+    tasks, participants = chosen.tasks, chosen.curves
     task, participant = np.divmod(np.arange(tasks * participants), participants)
     keys = {
         "participant": names("p", participants).take(participant),
         "task": names("task", tasks).take(task),
     }
-    return Curves(pa.table(keys), np.arange(len(task) + 1) * length)
+    if chosen.groups > 1:
+        keys["group"] = names("g", chosen.groups).take(_groups(chosen)[participant])
+    return Curves(pa.table(keys), np.arange(len(task) + 1) * chosen.length)
 
 
-def _timestamps(random: np.random.Generator, days: Array) -> Array:
-    """Trials are a minute apart, or less on a long day; days of practice, one day or a few."""
-    dates = np.cumsum(random.geometric(0.5, (len(days), days.max() + 1)), axis=1)
-    waits = np.take_along_axis(dates, days, axis=1) * np.timedelta64(1, "D")
-    trials = np.arange(days.shape[1])
-    into_day = trials - np.maximum.accumulate(trials * (np.diff(days, prepend=0) > 0), axis=1)
+def _timestamps(random: np.random.Generator, days: Array) -> tuple[Array, Array]:
+    """Each trial's time, and the pause in days before its day.
+
+    Trials are a minute apart, or less on a long day; days of practice, one day or a few.
+    """
+    pauses = random.geometric(0.5, (len(days), days.max() + 1))
+    waits = np.take_along_axis(np.cumsum(pauses, axis=1), days, axis=1) * np.timedelta64(1, "D")
+    into_day = trials_into_day(days)
     pace = min(_BETWEEN_TRIALS, _LONGEST_DAY // (into_day.max() + 1))
-    return _FIRST_DAY + waits + into_day * pace
+    return _FIRST_DAY + waits + into_day * pace, np.take_along_axis(pauses, days, axis=1)

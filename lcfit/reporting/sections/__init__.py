@@ -11,6 +11,7 @@ from lcfit.findings.traces import Trace, by_chance, examples, traces
 from lcfit.reporting import lookup
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.averaging_section import averaging_section
+from lcfit.reporting.sections.conditions_section import conditions_section
 from lcfit.reporting.sections.data_section import data_section
 from lcfit.reporting.sections.drift_section import drift_section
 from lcfit.reporting.sections.durations_section import durations_section
@@ -47,6 +48,7 @@ def compose(inputs: Inputs, found: Summaries) -> tuple[list[Section], dict[str, 
         sections += [shapes_section(view, shown), pieces_section(view, shown)]
     else:
         absent.left_out("Individual curves", "no table of scores or pieces was given")
+    sections += [conditions_section(view)]
     sections += [drift_section(view), transitions_section(view), durations_section(view)]
     sections += [groups_section(view), demographics_section(view)]
     if "averages" in inputs.tables:

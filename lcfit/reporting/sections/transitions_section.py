@@ -16,9 +16,7 @@ from lcfit.stages.transitions import GAIN_LAGS, SURPASS_WITHIN
 from lcfit.stages.transitions.controls import MAX_LENGTH, NOISE_BLOCK
 
 _MOST_LISTED = 40
-_FEWEST_CLUSTERED = 3
 _LONGEST_WAIT = 1000
-_NOTABLE_FALL = 0.5  # in noise SDs
 _QUARTILES = {1: "shortest quarter", 2: "second", 3: "third", 4: "longest quarter"}
 
 
@@ -163,25 +161,12 @@ def _above_level(view: View) -> str:
 def _breaks(view: View, section: Section) -> None:
     rows = []
     for kind in dict.fromkeys(view.columns("breaks")["kind"]):
-        scores, found, change, size = (
+        scores, found, change = (
             view.overall("breaks", kind=kind, measure=name)
-            for name in ("share_of_scores", "share_of_transitions", "change", "change_in_sigmas")
+            for name in ("share_of_scores", "share_of_transitions", "change")
         )
         share = scores.get("value", 0)
         rows.append([kind, percent(share, 1), interval(found, percent), interval(change)])
-        if size and size["n"] >= FEWEST and (size["high"] or size["value"]) < -_NOTABLE_FALL:
-            section.findings.append(
-                f"Performance falls after a {kind}, by {number(-size['value'], 2)} times the "
-                "noise's standard deviation on average. The fitted pieces do not model this; if "
-                "it is a reset or a warm-up, leave out the first scores after each break."
-            )
-        count = 0 if view.chance_splits or not found else round(found["value"] * found["n"])
-        if count >= _FEWEST_CLUSTERED and (found["low"] or found["value"]) > 2 * share:
-            section.findings.append(
-                f"Transitions cluster at breaks in practice: {count:,} of {found['n']:,} fall on "
-                f"the first score after a {kind}, as only {percent(share, 1)} of scores do. They "
-                "may reflect the break (a reset, warm-up or forgetting) and not a new strategy."
-            )
     section.table(
         "Breaks in practice, with 95% intervals. The change is from the score before a break to "
         f"the one after ({_unit(view)}); negative is worse.",

@@ -46,10 +46,11 @@ class View:
     def __init__(self, inputs: Inputs, found: Summaries) -> None:
         self.inputs, self.settings = inputs, inputs.settings
         self.found = Summaries(dict(found.tables), dict(found.missing))
-        for name in ("controls", "profile", "breaks"):
+        for name in ("controls", "profile", "breaks", "shared"):
             self.found.add(name, lambda name=name: inputs.side("transitions", name).to_arrow())
         for name in ("population", "contrasts", "models"):
             self.found.add(name, lambda name=name: inputs.side("pooled", name).to_arrow())
+        self.found.add("effects", lambda: inputs.side("pieces", "effects").to_arrow())
         self.found.add("people", lambda: inputs.table("pooled").to_arrow())
         self.everyone: Row = {}
         self.tasks: list[str] = []

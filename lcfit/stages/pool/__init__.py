@@ -20,6 +20,7 @@ from lcfit.reading.sources import checked_file
 from lcfit.stages.pool import contrasts, pooled_rows
 from lcfit.stages.pool.pooled_rows import PooledTask
 from lcfit.study.covariates import covariates_of, read_people
+from lcfit.study.levelled import levelled
 from lcfit.study.scores import check_time, open_scores, skipped
 from lcfit.study.summaries import Row, Strata
 from lcfit.tables.provenance import Provenance
@@ -49,7 +50,7 @@ def pool(
     if (people := read_people(participants, settings)) is not None:
         covariates = covariates_of(people, curves.keys["participant"], settings.report.covariates)
 
-    series = scores_to_pool(scores, settings.fit.time == "trial")
+    series, offsets = scores_to_pool(scores, settings.fit.time == "trial")
     left_out: dict[str, Array] = {}
     spans = {}
     for name, span in curves.tasks.items():
@@ -57,7 +58,7 @@ def pool(
             left_out.setdefault(why, np.zeros(len(curves), bool))[span] = True
         else:
             spans[name] = span
-    tasks = list(_pooled_tasks(series, spans, strata, settings, as_workers(workers)))
+    tasks = list(_pooled_tasks(series, offsets, spans, strata, settings, as_workers(workers)))
     del series
 
     estimates = np.concatenate(
@@ -92,10 +93,12 @@ def pool(
     return Table.of(curves.table(fitted, columns), provenance, sides)
 
 
-def scores_to_pool(scores: Table, by_trial: bool) -> Ragged:
-    """Every raw score. The model has its own allowance for wild ones, so none is cleaned away."""
+def scores_to_pool(scores: Table, by_trial: bool) -> tuple[Ragged, dict[str, Array]]:
+    """Every raw score, `levelled`, and that function's offsets. The model has its own allowance for
+    wild scores, so none is cleaned away."""
     times = scores.column("trial").astype(np.float64) if by_trial else None
-    return Ragged(scores.column("raw"), scores.curves.offsets, times)
+    values, offsets = levelled(scores)
+    return Ragged(values, scores.curves.offsets, times), offsets
 
 
 def pooled_provenance(
@@ -114,11 +117,16 @@ def pooled_provenance(
 
 
 def _pooled_tasks(
-    series: Ragged, spans: dict[str, slice], strata: Strata, settings: Settings, workers: Workers
+    series: Ragged,
+    offsets: dict[str, Array],
+    spans: dict[str, slice],
+    strata: Strata,
+    settings: Settings,
+    workers: Workers,
 ) -> Iterator[PooledTask]:
     groups = [np.unique(strata.group[span], return_inverse=True) for span in spans.values()]
     tasks = [
-        (series[span], group, _frame(name, series[span], settings), None)
+        (series[span], group, _frame(name, series[span], settings), offsets.get(name))
         for (name, span), (_, group) in zip(spans.items(), groups, strict=True)
     ]
     found = pool_tasks(tasks, settings.pool.model, settings.seed, workers)

@@ -15,6 +15,7 @@ from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.stages.transitions import controls
 from lcfit.stages.transitions.breaks import breaks
+from lcfit.stages.transitions.causes import Coincidences, shared_changes
 from lcfit.study.fitted import Study
 from lcfit.study.pieces import trial_bounds
 from lcfit.study.scores import open_scores, skipped
@@ -41,20 +42,22 @@ def transitions(
     """A row for each transition. Jumps and gains are positive where performance rose.
 
     Beside it: `durations` (a row for each piece), `skipped` and, where the data allow them,
-    `controls`, `profile` and `breaks`. The facts say why any of those is missing.
+    `controls`, `profile`, `breaks`, `coincidences` and `shared`. The facts say why any is missing.
     """
     chosen = as_table(pieces, "pieces")
     table, settings = open_scores(scores, settings, chosen)
     study = Study(table, chosen, settings)
     count = len(study.curves)
     observed = _Arm(study, study.series, study.pieces, np.arange(count), np.ones(count))
-    rows, durations = _describe(observed)
+    rows, durations, coincidences = _describe(observed)
     arms = _Controls(study, as_workers(workers))
 
     found = Summaries({"durations": durations})
     found.add("controls", _headlines, observed, arms)
     found.add("profile", _profile, observed, arms, rows["span_days"].to_numpy())
     found.add("breaks", breaks, study)
+    found.add("coincidences", coincidences.rows)
+    found.add("shared", shared_changes, study)
     found.tables["skipped"] = skipped(
         table,
         {
@@ -179,8 +182,8 @@ class _Controls:
         return _Arm(self.study, series, pieces, sample.curve, sample.weight)
 
 
-def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
-    """The transitions table and the durations table."""
+def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table, Coincidences]:
+    """The transitions table, the durations table, and what else changes at transitions."""
     study, pieces, later = observed.study, observed.pieces, observed.later
     lengths = pieces["stop"] - pieces["start"]
     when = study.timestamps()
@@ -197,6 +200,7 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
     extended = opening - observed.changes["jump"] * study.signs[observed.owner]
     new, old = (study.kept.in_own_units(observed.owner, level) for level in (opening, extended))
     changes = {name: pa.array(v, from_pandas=True) for name, v in observed.changes.items()}
+    coincidences = Coincidences(study, later, bounds)
     columns = {
         "piece": pieces["piece"][later],
         "position": pieces["start"][later] + 1,
@@ -211,6 +215,7 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
         "noise_sigma": study.per_curve("noise_sigma")[observed.owner],
         **trial_bounds(pieces[later], bounds, study.kept.column("trial"), study.curves.offsets),
         "jump_raw": np.abs(new - old) * np.sign(observed.changes["jump"]),
+        "coincides_with": coincidences.column(),
     }
     durations = {
         "n_pieces": pieces["n_pieces"],
@@ -219,7 +224,7 @@ def _describe(observed: _Arm) -> tuple[pa.Table, pa.Table]:
         "days": days(observed.firsts, observed.firsts + lengths - 1),
     }
     table = study.curves.table
-    return table(observed.owner, columns), table(pieces["curve"], durations)
+    return table(observed.owner, columns), table(pieces["curve"], durations), coincidences
 
 
 def _headlines(observed: _Arm, arms: _Controls) -> Iterator[Row]:
