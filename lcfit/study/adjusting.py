@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from lcfit.numerics.effects.task_effects import TaskEffects, learn_effects
 from lcfit.numerics.effects.terms import Conditions
+from lcfit.numerics.effects.whitening import is_binary
 from lcfit.numerics.ragged import Array, Ragged, batches
 from lcfit.study.sessions import kinds_of_break, timestamps_of
 from lcfit.tables.curves import Curves
@@ -68,14 +69,6 @@ def find_effects(
         found.factors[task] = np.ones((len(model.terms), len(filled)))
         found.factors[task][:, filled] = np.hstack(factors)
     return found if found.tasks else None
-
-
-def is_binary(scores: Array) -> bool:
-    """Whether the scores take just two values."""
-    low, high = scores[:_BATCH_SCORES].min(), scores[:_BATCH_SCORES].max()
-    if np.any((scores[:_BATCH_SCORES] > low) & (scores[:_BATCH_SCORES] < high)):
-        return False
-    return bool(np.all((scores == scores.min()) | (scores == scores.max())))
 
 
 def _values_of(table: Table, rows: Array | None, column: AdjustedColumn) -> Array:

@@ -11,6 +11,7 @@ from lcfit.config import Settings
 from lcfit.config.fit_settings import Fit
 from lcfit.config.select_settings import Criterion, Select
 from lcfit.errors import InputError
+from lcfit.numerics.effects.day_shifts import days_of
 from lcfit.numerics.models import MODELS, PIECE, record_count
 from lcfit.numerics.noise import Noise, pooled_noise
 from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
@@ -41,7 +42,8 @@ class Practice:
 
     `sizes` has each task's number of curves, and `sigmas` its σ where the user gave that.
     `removed` has, for each score that cleaning took out, the number of kept ones before it.
-    `effects` has what to take out of each score for the model of learners.
+    `effects` has what to take out of each score for the model of learners, and `breaks` marks
+    those that open a session.
     """
 
     series: Ragged
@@ -49,6 +51,7 @@ class Practice:
     sigmas: Array | None = None
     removed: Ragged | None = None
     effects: Array | None = None
+    breaks: Array | None = None
 
     @cached_property
     def task(self) -> Array:
@@ -65,7 +68,9 @@ class Practice:
         votes = np.bincount(self.task, 2 * trends(opening) + trends(series), len(self.sizes))
         direction = np.where(votes < 0, -1.0, 1.0)[self.task]
         removed = none if self.removed is None else self.removed
-        return Batch(series, removed, direction, MODELS[fit.model], fit.min_window)
+        model, breaks = MODELS[fit.model], self.breaks
+        days = None if breaks is None else days_of(series, breaks, self.sizes, model)
+        return Batch(series, removed, direction, model, fit.min_window, days)
 
 
 def sample_of(batch: Batch, task: Array, settings: Settings) -> tuple[Array, Array]:

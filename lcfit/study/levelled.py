@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
+from lcfit.numerics.effects.whitening import is_binary
 from lcfit.numerics.ragged import Array, Ragged
-from lcfit.study.adjusting import find_effects, is_binary
+from lcfit.study.adjusting import find_effects
 from lcfit.study.scales import automatic
 from lcfit.tables.table import Table
 

@@ -238,7 +238,8 @@ class Kept:
         sizes = np.array([own.stop - own.start for own in self.curves.tasks.values()])
         sigmas = given_sigmas(self.settings.select, self.curves.tasks)
         effects = None if self.effects is None else self.effects.values
-        return Practice(self.series(), sizes, sigmas, self.removed, effects)
+        breaks = np.any(list(self.breaks.values()), axis=0) if self.breaks else None
+        return Practice(self.series(), sizes, sigmas, self.removed, effects, breaks)
 
     @cached_property
     def effects(self) -> Effects | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lcfit.numerics.effects.day_shifts import Days
 from lcfit.numerics.models import PIECE, Model
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
 from lcfit.numerics.search.windows import kernel_arrays
@@ -45,18 +46,22 @@ class Batch:
     direction: Array
     model: Model
     min_window: int
+    days: Days | None = None
 
     def __len__(self) -> int:
         return len(self.series)
 
     def __getitem__(self, curves: Array | slice) -> "Batch":
         parts = self.series[curves], self.removed[curves], self.direction[curves]
-        return Batch(*parts, self.model, self.min_window)
+        return Batch(*parts, self.model, self.min_window, self.days and self.days.of(curves))
 
     def opening(self, lengths: Array) -> "Batch":
         """Each curve's first so many kept scores."""
         return replace(
-            self, series=self.series.opening(lengths), removed=self.removed.up_to(lengths)
+            self,
+            series=self.series.opening(lengths),
+            removed=self.removed.up_to(lengths),
+            days=None,
         )
 
     @cached_property

@@ -4,11 +4,13 @@ A prior that is learned from the curves would vouch for whatever it had learned,
 rests on the default one, whose statistic on smooth curves is known.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from lcfit.numerics.effects.day_shifts import calmed
 from lcfit.numerics.models import evaluate
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, offsets_of, sums
@@ -28,6 +30,7 @@ _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a lo
 
 # These only spare work.
 _TURNS = 3
+_RETESTED = 0.2  # a larger p-value is not tested again without the good and bad days
 _DECISIVE = 15.0  # a log Bayes factor that a better estimate of σ could only raise
 _MOVED = 0.5  # a change in log σ, times the root of the length, that is worth another turn
 _OUTDONE = 1.0  # a gain in log evidence by another noise that is worth another turn
@@ -211,6 +214,12 @@ def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array
         found = test(part, known.shares, known.first, known.seen.argmax(axis=1))
         chances[long] = found.p_values(part, known.shares)
         smooth[long], split[long] = found.smooth_noise, found.noise
+    if batch.days is not None and (again := (chances <= _RETESTED) & (batch.days.ratios > 0)).any():
+        part = batch[again]
+        part = replace(
+            part, series=calmed(part.series, batch.days.of(again), part.model), days=None
+        )
+        chances[again] = np.maximum(chances[again], weigh(part, learned.take(again), max_pieces)[0])
     return chances, smooth, split
 
 
