@@ -182,7 +182,7 @@ simulate:
   outliers: 0.0
   # Whether to write a timestamp for each score. With a warm_up, one always is.
   timestamps: false
-  # How much worse each later day's first score is: in scores or, for response_times, as a share.
+  # How much worse each later day's first score is; for response_times, as a share.
   warm_up: 0.0
   # Scores in which a warm-up fades by a factor of e.
   warm_up_length: 5.0
