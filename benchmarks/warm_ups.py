@@ -18,7 +18,7 @@ CASES: dict[str, dict[str, Any]] = {
     "day-to-day shifts": {"noise": "days", "day_length": 20, "warm_up_length": 3},
     "response times": {"noise": "response_times", "noise_sigma": 0.15, "warm_up": 0.4},
 }
-STUDIES = 100
+STUDIES = 60
 
 
 def simulated(seed: int, **changes: Any) -> lcfit.Table:
@@ -38,7 +38,7 @@ def wrong(seed: int, **changes: Any) -> float:
     return 100 * np.mean(found.curves.lengths != scores.side("truth").curves.lengths)
 
 
-def main(curves: int = 300, seed: int = 4100) -> None:
+def main(curves: int = 200, seed: int = 4100) -> None:
     print("| Case | Smooth, split | Without | Wrong count | Without |\n|---|---|---|---|---|")
     for at, (name, case) in enumerate(CASES.items()):
         rates = [

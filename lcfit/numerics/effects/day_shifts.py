@@ -47,8 +47,8 @@ def days_of(series: Ragged, breaks: Array, sizes: Array, model: Model) -> Days |
     return Days(masks, ratios) if ratios.any() else None
 
 
-def _residuals(series: Ragged, model: Model) -> Array:
-    """From each curve's one piece."""
+def one_piece_residuals(series: Ragged, model: Model) -> Array:
+    """From each curve's least-squares piece, with no wild one."""
     series, curves = replace(series, values=tamed(series)), np.arange(len(series))
     fits = fit_windows(series, model, curves, 0 * curves, series.lengths)
     return series.values - predictions(fits, series)
@@ -71,7 +71,7 @@ def shift_ratio(series: Ragged, breaks: Array, model: Model) -> float:
     long = lengths @ lengths > _LONGEST_WANDER * lengths.sum()
     if not long or sessions.usual_breaks < _FEWEST_BREAKS:
         return 0.0
-    residuals = _residuals(series, model)
+    residuals = one_piece_residuals(series, model)
     edges = np.append(np.column_stack([starts, starts + lengths // 2]), len(residuals))
     first, second = (sums(residuals, edges) / np.diff(edges).clip(min=1)).reshape(-1, 2).T
     means = np.add.reduceat(residuals, starts) / lengths
@@ -91,6 +91,6 @@ def shift_ratio(series: Ragged, breaks: Array, model: Model) -> float:
 def calmed(series: Ragged, days: Days, model: Model) -> Ragged:
     """The curves as they would be with no good or bad days, were they smooth."""
     starts, lengths, curve = _sessions(series, days.breaks.values)[:3]
-    means = np.add.reduceat(_residuals(series, model), starts) / lengths
+    means = np.add.reduceat(one_piece_residuals(series, model), starts) / lengths
     left = (1 + lengths * days.ratios[curve]) ** -0.5
     return replace(series, values=series.values - ((1 - left) * means).repeat(lengths))

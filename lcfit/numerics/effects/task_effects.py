@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcfit.numerics.effects.day_shifts import one_piece_residuals
 from lcfit.numerics.effects.least_squares import Solved, regress
 from lcfit.numerics.effects.own_sizes import (
     Evidence,
@@ -22,6 +23,7 @@ from lcfit.numerics.effects.terms import (
     trend_basis,
 )
 from lcfit.numerics.effects.whitening import Walk, Whitener, likeliest_walk, tamed
+from lcfit.numerics.models import MODELS
 from lcfit.numerics.ragged import Array, sums
 
 LONGEST_FADE = 25.0
@@ -30,6 +32,7 @@ LONGEST_FADE = 25.0
 _SHORTEST_FADE = 0.3
 _FADES = np.array([0.5, 1.5, 4, 10, 25])
 _CLEAR = 3.0  # standard errors: a term that falls short is exactly zero
+_LAW = MODELS["power4"]
 _ROUNDS = 5
 _BREAKS_FOR_GROWTH = 4  # with fewer, growth with practice could stand for a change at one of them
 _LASTING = 0.5  # noise SDs: a step that the filter would find in most learners
@@ -58,6 +61,7 @@ class TaskEffects:
     level: float
     lowest: float
     robust: bool
+    opening: tuple[int, ...] = ()  # the warm-ups that first sessions have too
 
     def applied(self, conditions: Conditions) -> tuple[Array, Array]:
         """The effect on each score, and each learner's factor, as [term, curve]."""
@@ -73,8 +77,15 @@ class TaskEffects:
                 evidence = _evidence(conditions, term.shape, effect, misses)
                 factors[at] = own_factors(evidence, term.spread, term.scatter)[0]
                 misses -= (factors[at] - 1).repeat(lengths) * effect
-            effects *= factors.repeat(lengths, axis=1)
+        for at in self.opening:  # only now, as `trend` holds the first session's
+            effects[at] = self._with_opening(at).values(conditions)
+        effects *= factors.repeat(lengths, axis=1)
         return effects.sum(axis=0), factors
+
+    def _with_opening(self, at: int) -> WarmUp:
+        shape = self.terms[at].shape
+        assert isinstance(shape, WarmUp)
+        return shape._replace(opening=True)
 
     def residuals(self, conditions: Conditions, effect: Array) -> Array:
         """The scores less this effect and the trend, with no wild one."""
@@ -100,7 +111,25 @@ def learn_effects(conditions: Conditions, robust: bool = True) -> TaskEffects | 
     for turn in range(_ROUNDS):
         learning.refine(settle=turn >= 2)
     learning.refine(settle=False)
-    return learning.found if learning.found.terms else None
+    return _with_openings(learning.found, sample) if learning.found.terms else None
+
+
+def _with_openings(found: TaskEffects, sample: Conditions) -> TaskEffects:
+    """In a first session, a warm-up looks like quick learning. It is taken out there only if one
+    power law then fits clearly better, for left in, it would bend the whole first piece."""
+    sample = sample[np.flatnonzero(sample.series.lengths > 2 * _LAW.n_parameters)]
+
+    def misfit(tried: TaskEffects) -> Array:
+        series = replace(sample.series, values=sample.series.values - tried.applied(sample)[0])
+        squares = sums(one_piece_residuals(series, _LAW) ** 2, series.offsets)
+        return series.lengths * np.log(squares + np.finfo(float).tiny)
+
+    for at, term in enumerate(found.terms):
+        if isinstance(term.shape, WarmUp) and len(sample.series):
+            gains = misfit(found) - misfit(tried := replace(found, opening=(*found.opening, at)))
+            if gains.sum() > max(_CLEAR**2, np.sqrt(gains @ gains) * (len(gains) > 1)):
+                found = tried
+    return found
 
 
 def _sample(conditions: Conditions) -> Conditions:

@@ -84,6 +84,7 @@ class Conditions:
         hours = np.zeros(len(starts))
         if self.timestamps is not None:
             hours = ((self.timestamps[starts] - self.timestamps[starts - 1]) / _HOUR).clip(min=0)
+        hours[~follows[starts]] = np.nan
         doublings = np.log2(1 + np.stack([hours, starts - self.firsts[curve]]))
         return Sessions(starts, lengths, curve, follows[starts], doublings, ranges(0, lengths))
 
@@ -91,7 +92,7 @@ class Conditions:
 class WarmUp(NamedTuple):
     """After each break of one `kind`: a size, times exp(−scores since the break / `fade`).
 
-    A curve's first session has none: there it could not be told from learning.
+    With `opening`, a curve's first session has one too, as after the usual pause.
     """
 
     kind: int
@@ -99,12 +100,13 @@ class WarmUp(NamedTuple):
     centres: Array  # the usual doublings of pause and practice
     reaches: Array  # [lowest or highest, doubling], beyond which growth is not extended
     coefficients: Array
+    opening: bool = False
 
     def factors(self, sessions: Sessions) -> Array:
         """What each coefficient multiplies, as [coefficient, session]."""
         doublings = sessions.doublings.clip(*self.reaches[:, :, None]) - self.centres[:, None]
-        return (
-            np.vstack([np.ones(len(sessions.starts)), np.nan_to_num(doublings)]) * sessions.resumed
+        return np.vstack([np.ones(len(sessions.starts)), np.nan_to_num(doublings)]) * (
+            sessions.resumed | self.opening
         )
 
     def fading(self, sessions: Sessions) -> Array:
