@@ -38,7 +38,7 @@ def wrong(seed: int, **changes: Any) -> float:
     return 100 * np.mean(found.curves.lengths != scores.side("truth").curves.lengths)
 
 
-def main(curves: int = 200, seed: int = 4100) -> None:
+def main(curves: int = 200, seed: int = 5200) -> None:
     print("| Case | Smooth, split | Without | Wrong count | Without |\n|---|---|---|---|---|")
     for at, (name, case) in enumerate(CASES.items()):
         rates = [

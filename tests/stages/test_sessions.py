@@ -33,6 +33,11 @@ def test_a_warm_up_is_measured_and_a_lasting_change_on_a_break_is_still_found():
     assert (shared["trial"], shared["learners"]) == (121, PEOPLE)
 
 
+def test_a_change_that_all_share_does_not_bias_the_warm_up():
+    pieces = analyse(study(SMOOTH + WARM_UP + 0.6 * (TRIAL >= 140)), SESSIONS)["pieces"]
+    assert rows(pieces.side("effects"))[0]["value"] == pytest.approx(-0.5, rel=0.06)
+
+
 def test_sessions_without_a_warm_up_change_nothing():
     with_sessions, without = (analyse(study(SMOOTH), own)["pieces"] for own in (SESSIONS, BARE))
     assert "effects" not in with_sessions.provenance.sides

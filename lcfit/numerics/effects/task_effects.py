@@ -33,6 +33,7 @@ _SHORTEST_FADE = 0.3
 _FADES = np.array([0.5, 1.5, 4, 10, 25])
 _CLEAR = 3.0  # standard errors: a term that falls short is exactly zero
 _LAW = MODELS["power4"]
+_SIDE, _STEP = 5, 5.0  # a shared step: the scores compared on each side, and standard errors
 _ROUNDS = 5
 _BREAKS_FOR_GROWTH = 4  # with fewer, growth with practice could stand for a change at one of them
 _LASTING = 0.5  # noise SDs: a step that the filter would find in most learners
@@ -110,6 +111,7 @@ def learn_effects(conditions: Conditions, robust: bool = True) -> TaskEffects | 
         return None
     for turn in range(_ROUNDS):
         learning.refine(settle=turn >= 2)
+        learning.add_shared_step()
     learning.refine(settle=False)
     return _with_openings(learning.found, sample) if learning.found.terms else None
 
@@ -183,7 +185,7 @@ class _Learning:
         designs = (adjustment.design(sample) for adjustment in adjustments)
         self.fixed = np.vstack([self.basis[:, sample.positions], *designs, *steps])
         self.effect = np.zeros(len(sample.series.values))
-        self.weights = np.ones(len(self.effect))
+        self.weights, self.residuals = np.ones(len(self.effect)), np.zeros(len(self.effect))
         self.found = TaskEffects([], np.zeros(1), Walk(), 0.0, sample.series.values.min(), robust)
         self.whiten = Whitener(sample.firsts, sample.any_break, self.found.walk)
 
@@ -275,7 +277,28 @@ class _Learning:
                 warm_ups.append(warm_up)
         self.warm_ups = warm_ups
         trend = solved.coefficients[: len(self.basis)] @ self.basis
-        self._personalize(terms, scores - solved.coefficients @ design, trend)
+        self.residuals = scores - solved.coefficients @ design
+        self._personalize(terms, self.residuals, trend)
+
+    def add_shared_step(self) -> None:
+        """Let the trend step where all learners do. Unlike their own transitions, that does not
+        average out. Near a break that most share, the break's own step stands for it."""
+        positions = self.sample.positions
+        counts = np.bincount(positions)
+        counts = counts[2 * counts > counts[0]]
+        if len(counts) < 4 * _SIDE:
+            return
+        means, breaks = (
+            np.bincount(positions, own)[: len(counts)] / counts
+            for own in (self.residuals, self.sample.any_break)
+        )
+        jumps = np.abs(np.convolve(means, np.repeat([1, -1], _SIDE), "valid"))
+        limit = _STEP * np.median(jumps) / _MEDIAN_DISTANCE
+        jumps[np.convolve(breaks > 0.5, np.ones(2 * _SIDE), "valid") > 0] = 0
+        if jumps.max() > limit:
+            step = np.arange(self.basis.shape[1]) >= jumps.argmax() + _SIDE
+            self.fixed = np.insert(self.fixed, len(self.basis), step[positions], axis=0)
+            self.basis = np.vstack([self.basis, step])
 
     def _is_change(self, solved: Solved, warm_up: WarmUp) -> bool:
         """A fall that is seen only once is a warm-up only if it leads back to the old curve."""
