@@ -60,6 +60,9 @@ class Workers:
         importable by name, and each call should carry only its own batch's data. `under_way`
         tells the bar how many calls' worth is done, where a single call can be long.
         """
+        if not self.progress:
+            yield from self._results(function, calls)
+            return
         with self._bar(label, len(calls), under_way) as bar:
             for done, result in enumerate(self._results(function, calls), 1):
                 bar.n = max(bar.n, done)
@@ -67,7 +70,6 @@ class Workers:
 
     @contextmanager
     def _bar(self, label: str, total: int, under_way: Callable[[], float]) -> Iterator[tqdm]:
-        hidden = None if self.progress else True  # None: tqdm shows it on a terminal only
         finished = threading.Event()
 
         def redraw() -> None:
@@ -75,7 +77,8 @@ class Workers:
                 bar.n = min(max(bar.n, under_way()), total)
                 bar.refresh()
 
-        with tqdm(desc=label, total=total, leave=False, disable=hidden, bar_format=_BAR) as bar:
+        # With disable=None, tqdm shows it on a terminal only.
+        with tqdm(desc=label, total=total, leave=False, disable=None, bar_format=_BAR) as bar:
             painter = threading.Thread(target=redraw, daemon=True)
             painter.start()
             try:
@@ -89,7 +92,8 @@ class Workers:
     ) -> Iterator[Result]:
         if self.scheduler is not None:
             return on_cluster(self.scheduler, [partial(function, *call) for call in calls])
-        threads = max(1, min(self.threads, len(calls)))
+        if len(calls) < 2 or (threads := min(self.threads, len(calls))) == 1:
+            return (function(*call) for call in calls)
         pool = joblib.Parallel(threads, backend="threading", return_as="generator")
         return pool(joblib.delayed(function)(*call) for call in calls)
 

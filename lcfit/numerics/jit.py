@@ -90,7 +90,7 @@ def _look(value: Any) -> Any:
         return value.dtype, value.ndim, value.flags.num
     if isinstance(value, tuple):
         return type(value), *map(_look, value)
-    return float if type(value) is float else numba.typeof(value)
+    return type(value) if type(value) in (float, int, bool) else numba.typeof(value)
 
 
 def _load(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:

@@ -35,7 +35,7 @@ class Ragged:
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def curve(self, index: int) -> Array:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
@@ -66,21 +66,26 @@ class Ragged:
 
 def offsets_of(lengths: ArrayLike) -> Array:
     """Where each run of these lengths starts, and then where the last ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    lengths = np.asarray(lengths).ravel()
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def ranges(starts: Array | int, lengths: Array) -> Array:
     """`arange(start, start + length)` for each pair, end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
 def sums(values: Array, offsets: Array) -> Array:
     """The sum of each curve's values; 0 for an empty curve. Booleans are counted."""
     totals = np.zeros(len(offsets) - 1, np.int64 if values.dtype.kind in "biu" else np.float64)
-    for batch in batches(np.diff(offsets), 1 << 20):  # reduceat casts all of its input at once
+    for batch in batches(
+        offsets[1:] - offsets[:-1], 1 << 20
+    ):  # reduceat casts all of its input at once
         edges = offsets[batch.start : batch.stop + 1]
-        filled = np.diff(edges) > 0
+        filled = edges[1:] > edges[:-1]
         totals[batch][filled] = np.add.reduceat(
             values[edges[0] : edges[-1]], edges[:-1][filled] - edges[0], dtype=totals.dtype
         )
@@ -90,5 +95,7 @@ def sums(values: Array, offsets: Array) -> Array:
 def batches(costs: ArrayLike, budget: float) -> list[slice]:
     """Runs of neighbours whose costs add up to about `budget`. They never depend on `--jobs`."""
     before = offsets_of(np.ceil(costs))[:-1] // budget
+    if len(before) and not before[-1]:
+        return [slice(0, len(before))]
     edges = [*np.flatnonzero(np.diff(before, prepend=-1)).tolist(), len(before)]
     return [slice(first, last) for first, last in pairwise(edges)]

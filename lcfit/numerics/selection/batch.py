@@ -158,7 +158,7 @@ class Batch:
         pieces["curve"] = np.arange(len(self)).repeat(counts)
         pieces["n_pieces"], pieces["piece"] = counts.repeat(counts), ranges(1, counts)
         pieces["start"][pieces["piece"] > 1] = starts
-        pieces["stop"] = np.roll(pieces["start"], -1)
+        pieces["stop"][:-1] = pieces["start"][1:]
         pieces["stop"][offsets_of(counts)[1:] - 1] = self.series.lengths
         misses = np.empty((2, len(self.series.values)))
         shapes = bank(self.model), shape_priors(self.model)

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
+from lcfit.numerics.jit import kernel
 from lcfit.numerics.ragged import Array, offsets_of
 from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import EVEN, Batch
@@ -61,15 +62,32 @@ def mixture(
     `likelihoods` is [curve, kind], up to a factor for each curve, which counts for its `weights`.
     """
     shares, own = np.tile(prior, (2, len(sizes), 1))
-    filled, worth = np.flatnonzero(sizes), np.broadcast_to(weights, len(likelihoods))[:, None]
-    for _ in range(_EM_STEPS if len(filled) else 0):
-        posterior = likelihoods * np.repeat(shares, sizes, axis=0)
-        posterior *= (worth + 1e-9) / posterior.sum(axis=1, keepdims=True)
-        totals = np.add.reduceat(posterior, offsets_of(sizes)[filled])
-        curves = totals.sum(axis=1, keepdims=True)
-        own[filled] = totals / curves
-        shares[filled] = (totals + _PRIOR_CURVES * prior) / (curves + _PRIOR_CURVES)
+    worth = np.full(len(likelihoods), weights) + 1e-9
+    _mix(np.ascontiguousarray(likelihoods), worth, offsets_of(sizes), prior, shares, own)
     return shares, own
+
+
+@kernel
+def _mix(
+    likelihoods: Array, worth: Array, offsets: Array, prior: Array, shares: Array, own: Array
+) -> None:
+    for task in range(len(shares)):
+        for _ in range(_EM_STEPS if offsets[task + 1] > offsets[task] else 0):
+            curves = 0.0
+            for kind in range(len(prior)):
+                own[task, kind] = 0.0
+            for curve in range(offsets[task], offsets[task + 1]):
+                total = 0.0
+                for kind in range(len(prior)):
+                    total += likelihoods[curve, kind] * shares[task, kind]
+                for kind in range(len(prior)):
+                    joint = likelihoods[curve, kind] * shares[task, kind]
+                    own[task, kind] += worth[curve] * (joint / total)
+                curves += worth[curve]
+            for kind in range(len(prior)):
+                seen = own[task, kind] + _PRIOR_CURVES * prior[kind]
+                shares[task, kind] = seen / (curves + _PRIOR_CURVES)
+                own[task, kind] /= curves
 
 
 def evidence(batch: Batch, first: Array, noise: Array, numbers: Array) -> tuple[Array, Array]:

@@ -46,7 +46,8 @@ def p_values(
 
 def _weights(values: Array, grid: Array) -> Array:
     """[value, grid point]: linear interpolation in the logarithm, level beyond the ends."""
-    return np.column_stack([np.interp(np.log(values), np.log(grid), e) for e in np.eye(len(grid))])
+    steps = np.arange(len(grid))
+    return np.maximum(1 - abs(np.interp(np.log(values), np.log(grid), steps)[:, None] - steps), 0)
 
 
 @cache

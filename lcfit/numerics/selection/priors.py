@@ -83,7 +83,8 @@ def log_partitions(lengths: Array, hazards: Array, min_window: int) -> Array:
     ways = (
         gammaln(spare.clip(min=0) + cuts + 1) - gammaln(spare.clip(min=0) + 1) - gammaln(cuts + 1)
     )
-    return logsumexp(np.where(spare < 0, -np.inf, ways + np.outer(np.log(hazards), cuts)), axis=1)
+    logs = np.where(spare < 0, -np.inf, ways + np.log(hazards)[:, None] * cuts)
+    return np.logaddexp.reduce(logs, axis=1)
 
 
 def mixed(one: Array, several: Array, numbers: Array) -> Array:
