@@ -73,7 +73,7 @@ def least(first: float | np.float32, second: float | np.float32) -> np.float32:
 
 @helper
 def exp(power: float) -> float:
-    """e^power for power ≤ 0; below -300 it is e^-300."""
+    """e^power for power ≤ 700; below -300 it is e^-300."""
     power = max(power, _LOWEST_POWER)
     twos = np.floor(power * (1 / _LN2) + 0.5)
     rest = power - twos * _LN2

@@ -295,3 +295,18 @@ def test_tiny_scores_get_the_verdicts_of_ordinary_ones():
         assert tiny.side(side).to_arrow(names) == usual.side(side).to_arrow(names)
     for side, name in (("mean_curve", "exponential"), ("against_mean", "trend")):
         assert tiny.side(side).column(name) * 1e200 == pytest.approx(usual.side(side).column(name))
+
+
+def test_a_task_is_averaged_alike_alone_and_among_others():
+    rng, tasks = np.random.default_rng(0), []
+    kinds = [(60, 1, 1), (200, 1, 1), (60, -5, 1), (61, 1, 1), (60, 1, 1e-200), (5, 1, 1)]
+    for name, (length, level, unit) in enumerate(kinds):
+        curves = level + np.exp(-np.arange(length) / 15) + rng.normal(0, 0.03, (4, length))
+        task = pa.array([f"t{name}"] * curves.size)
+        tasks.append(scores_table(curves * unit).drop_columns("task").append_column("task", task))
+    together, alone = average(pa.concat_tables(tasks)), [average(task) for task in tasks]
+    assert together.to_arrow().to_pylist() == [
+        found for own in alone for found in own.to_arrow().to_pylist()
+    ]
+    for side in ("fits", "linearity", "spread", "relative_rates", "omitted"):
+        assert rows(together, side) == [found for own in alone for found in rows(own, side)]

@@ -105,18 +105,23 @@ def contest(
     return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, beats_line, outcome)
 
 
-def share_if_power(series: Ragged, floor: float, rng: np.random.Generator) -> float | None:
+def share_if_power(
+    series: Ragged, floor: float, rng: np.random.Generator, count: int | None = None
+) -> float | None:
     """The share of these curves that would favour the exponential, were their power fits the truth.
 
     It is not a half: the exponential has the wider range of shapes, and wins nine in ten curves
     of pure noise. Each curve is redrawn as its power fit plus its residuals with random signs.
+    With a `count`, they take turns until so many are redrawn.
     """
     unit = unit_of(series.values)
     series, floor = replace(series, values=series.values / unit), floor / unit
     pieces = _fit(series, MODELS[RIVALS[POWER]], floor, 0)
     truth = evaluate(np.repeat(pieces, series.lengths), times_of(series))
-    redrawn = truth + (series.values - truth) * rng.choice([-1, 1], len(truth))
-    outcome = contest(replace(series, values=redrawn), RIVALS, floor).outcome
+    copies = series[np.arange(count or len(series)) % len(series)]
+    truth = np.tile(truth, -(-len(copies) // len(series)))[: len(copies.values)]
+    redrawn = truth + (copies.values - truth) * rng.choice([-1, 1], len(truth))
+    outcome = contest(replace(copies, values=redrawn), RIVALS, floor).outcome
     decided = outcome[outcome <= Outcome.EXPONENTIAL]
     return float(np.mean(decided == Outcome.EXPONENTIAL)) if len(decided) else None
 

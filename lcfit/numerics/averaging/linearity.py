@@ -7,12 +7,15 @@ each has its own variance, which may follow its level and the stage of practice,
 scores may be correlated, and the level may shift from day to day.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import Legendre
-from scipy import optimize, special
+from numpy.polynomial.legendre import legvander
+from scipy import special
 
+from lcfit.numerics.averaging.descent import descend
+from lcfit.numerics.elementary import exp, log, on_stack
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array
 
@@ -22,6 +25,7 @@ MAX_POINTS = 100  # longer curves are averaged in blocks first, which keeps line
 _LINE_TERMS = 2  # 1 and the mean
 _BEND_TERMS = 2  # its square and cube
 _TERMS = _LINE_TERMS + _BEND_TERMS
+_ROWS = _TERMS + 1  # and the curve
 _SMOOTH_DEGREE = 5
 # Autocorrelation, and the powers of the level and of exp(mean curve) that scale the noise.
 _NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0))
@@ -29,8 +33,7 @@ _NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0))
 _LARGEST_SHIFTS = 1.0
 _LOWEST_LEVEL = 0.02  # of a curve's highest; a fitted level below this is too uncertain to use
 _LOG_RATIO_BOUNDS = (-5.0, 30.0)
-_STOP = {"ftol": 1e-9, "gtol": 1e-3}
-_NUDGE = 1e-7
+_ROUGHLY, _EXACTLY = 1e-4, 1e-7  # falls in the deviance that end a search
 _MEMORIES = (0.1, 0.05, 0.2, 0.4)  # of shifts that fade, as shares of the curve
 _SOME_SHIFTS = 0.05  # where the search starts: with none, all kinds of day would be alike
 _ROUNDING = 1e-7  # differences under this share of the curves' spread are not real
@@ -71,38 +74,24 @@ def linearity_test(curves: Array, alpha: float, width: int = 1) -> Linearity | N
 
     free = points - _LINE_TERMS
 
-    def regress(noises: Array, days: Array) -> Array:
-        log_sd = noises[:, 1, None, None] * log_levels + noises[:, 2, None, None] * trend
-        count = max(len(noises), len(days))
-        results, work = np.zeros((count, 6, people)), np.empty((_TERMS + 4, points))
-        _regress(residuals, basis, np.exp(-log_sd), noises, days, work, results)
-        return results.swapaxes(0, 1)
+    results, work = np.empty((6, people)), np.empty((_ROWS + 3, points))
 
     def deviances(parameters: Array, days: Array) -> Array:
-        """Restricted, for each curve. After the noise's come the variance of the shifts, then maybe
-        the log of the bends' excess."""
-        log_ratio = parameters[:, 4:].sum(axis=1, keepdims=True)
-        _, bend, error, log_volume, _, _ = regress(parameters, days)
-        each = free * np.log(error + bend * np.exp(-log_ratio)) + log_volume
-        return (each + _BEND_TERMS * log_ratio).mean(axis=1)
+        return _deviances(residuals, basis, log_levels, trend, parameters, days, work, results)
 
-    def fit(start: Array, day: Array) -> optimize.OptimizeResult:
-        nudges = _NUDGE * np.eye(len(start) + 1, len(start), -1)
-
-        def with_slopes(parameters: Array) -> tuple[float, Array]:
-            found = deviances(parameters + nudges, day)
-            return found[0], (found[1:] - found[0]) / _NUDGE
-
+    def fit(start: Array, day: Array, curvature: Array, until: float) -> tuple[Array, float]:
         bounds = (*_NOISE_BOUNDS, (0, _LARGEST_SHIFTS * width), _LOG_RATIO_BOUNDS)[: len(start)]
-        return optimize.minimize(with_slopes, start, jac=True, bounds=bounds, options=_STOP)
+        limits = np.array(bounds).T.copy()
+        return descend(lambda rows: deviances(rows, day), start, limits, curvature, until)
 
-    days = _kinds_of_day(points)
-    rough = fit(np.array([0, 0, 0, _SOME_SHIFTS, 0]), days[:1]).x
+    days, curvature = _kinds_of_day(points), _expected_curvature(log_levels, trend)
+    rough, _ = fit(np.array([0, 0, 0, _SOME_SHIFTS, 0]), days[:1], curvature.copy(), _ROUGHLY)
     rough[3] = max(rough[3], _SOME_SHIFTS)
     day = days[[deviances(rough[None], days).argmin()]]
-    bent = fit(rough, day)
-    null = fit(bent.x[:4], day)
-    information, _, error, _, kurtosis, leverage = regress(bent.x[None], day)[:, 0]
+    bent, bent_deviance = fit(rough, day, curvature, _EXACTLY)
+    _, null_deviance = fit(bent[:4], day, curvature[:4, :4].copy(), _EXACTLY)
+    deviances(bent[None], day)
+    information, _, error, _, kurtosis, leverage = results
 
     # Curves are worth fewer independent Gaussian ones: they share the estimate of their shape,
     # and heavy tails let single scores pass for bends.
@@ -111,7 +100,7 @@ def linearity_test(curves: Array, alpha: float, width: int = 1) -> Linearity | N
     excess_kurtosis = max(kurtosis.mean() * points - 3, 0)
     tails = 1 + excess_kurtosis * max(leverage.mean() / _BEND_TERMS**2 - 1 / points, 0)
     worth = 1 / (overlap * tails / people + 1 / _MOST_WORTH)
-    root = np.sign(bent.x[4]) * np.sqrt(worth * max(null.fun - bent.fun, 0))
+    root = np.sign(bent[4]) * np.sqrt(worth * max(null_deviance - bent_deviance, 0))
 
     signal = (slopes / spread) ** 2 * points * information * (points - _TERMS) / error
     distinct = _distinctness(basis, trend, day[0])
@@ -120,9 +109,18 @@ def linearity_test(curves: Array, alpha: float, width: int = 1) -> Linearity | N
     shift = worth * distinct * free * np.log1p(tenfold / free)
     sensitivity = 1 - special.chndtr(special.chdtri(degrees, alpha), degrees, shift)
     chance = special.ndtr(-root), special.log_ndtr(-root) / np.log(10)
-    return Linearity(*map(float, (np.exp(bent.x[4]), *chance, sensitivity, bent.x[0])))
+    return Linearity(*map(float, (np.exp(bent[4]), *chance, sensitivity, bent[0])))
 
 
+def _expected_curvature(log_levels: Array, trend: Array) -> Array:
+    """Roughly the Hessian of the deviance, for white noise and no bends."""
+    points, levels = len(trend), (log_levels**2).sum(axis=1).mean()
+    curvature = np.diag([2.0 * points, 4 * levels + 1, 4 * points + 1, 2 * points, _BEND_TERMS])
+    curvature[1, 2] = curvature[2, 1] = 4 * (log_levels @ trend).mean()
+    return curvature
+
+
+@cache
 def _kinds_of_day(points: int) -> Array:
     """For each kind, how much of a day's shift carries from each point to the next. Either it
     fades, or it lasts for a session of one length that everyone shares."""
@@ -133,21 +131,33 @@ def _kinds_of_day(points: int) -> Array:
 
 def _distinctness(basis: Array, trend: Array, carried: Array) -> float:
     """The share of the information on bends that is left once the noise model is fitted too."""
-    line, bend = basis[:_LINE_TERMS], basis[_LINE_TERMS:]
-    rest = np.eye(len(trend)) - line.T @ line
-    neighbours = np.eye(len(trend), k=1) + np.eye(len(trend), k=-1)
+    line, bend, points = basis[:_LINE_TERMS], basis[_LINE_TERMS:], len(trend)
     faded = np.append(0, np.cumsum(np.log(np.maximum(carried[:-1], _ROUNDING))))
     same_day = np.exp(-abs(faded - faded[:, None]))
-    rivals = [rest, rest @ neighbours @ rest, rest * trend @ rest, rest @ same_day @ rest]
-    return (
-        np.linalg.lstsq(np.reshape(rivals, (4, -1)).T, (bend.T @ bend).ravel())[1][0] / _BEND_TERMS
-    )
+    neighbours = np.eye(points, k=1) + np.eye(points, k=-1)
+    rivals = np.array([np.eye(points), neighbours, np.diag(trend), same_day])
+
+    def products(matrices: Array) -> Array:
+        return np.einsum("aij,bij->ab", matrices, matrices)
+
+    # Between the rivals, once the line is projected out of their rows and their columns.
+    along = line @ rivals
+    gram = products(rivals) - 2 * products(along) + products(along @ line.T)
+    shared = (bend @ rivals * bend).sum(axis=(1, 2))
+    return 1 - shared @ np.linalg.solve(gram, shared) / _BEND_TERMS
 
 
 def _smoothed(mean: Array) -> Array:
-    """A polynomial in log time, which gives the steep start of learning its due."""
-    time = np.log(np.arange(1, len(mean) + 1) + len(mean) / 20)
-    return Legendre.fit(time, mean, min(_SMOOTH_DEGREE, len(mean) // 3))(time)
+    polynomials = _polynomials(len(mean))
+    return polynomials @ (mean @ polynomials)
+
+
+@cache
+def _polynomials(points: int) -> Array:
+    """Orthonormal columns in log time, which gives the steep start of learning its due."""
+    time = np.log(np.arange(1, points + 1) + points / 20)
+    time = 2 * (time - time[0]) / np.ptp(time) - 1
+    return np.linalg.qr(legvander(time, min(_SMOOTH_DEGREE, points // 3)))[0]
 
 
 def _without_shared_shape(centred: Array, slopes: Array, trend: Array) -> tuple[Array, Array]:
@@ -172,41 +182,68 @@ def _log_levels(curves: Array, slopes: Array, trend: Array) -> Array:
 
 
 @kernel
-def _regress(
+def _deviances(
     residuals: Array,
     basis: Array,
-    weights: Array,
-    noises: Array,
+    log_levels: Array,
+    trend: Array,
+    parameters: Array,
     days: Array,
     work: Array,
     results: Array,
-) -> None:
-    """Fill `results` for each row of `noises` (and `weights`) or of `days`; the other has one."""
-    gains, scales, shifts = work[_TERMS + 1], work[_TERMS + 2], work[_TERMS + 3]
-    for trial in range(len(results)):
-        own, carried = min(trial, len(noises) - 1), days[min(trial, len(days) - 1)]
-        autocorrelation, doubt = noises[own, 0], noises[own, 3]
+) -> Array:
+    """A curve's mean restricted deviance for each row of `parameters` or of `days`; the other has
+    one. `results` is left with the last row's.
+
+    After the noise's parameters come the variance of the shifts, then maybe the log of the bends'
+    excess.
+    """
+    gains, scales, weight = work[_ROWS], work[_ROWS + 1], work[_ROWS + 2]
+    people, points = residuals.shape
+    deviances = np.empty(max(len(parameters), len(days)))
+    for trial in range(len(deviances)):
+        own, carried = parameters[min(trial, len(parameters) - 1)], days[min(trial, len(days) - 1)]
+        autocorrelation, by_level, by_stage, doubt = own[0], own[1], own[2], own[3]
+        log_ratio = own[4] if len(own) > 4 else 0.0
         first = np.sqrt(1 - autocorrelation**2)
+        for at in range(points):  # the Kalman filter of the day's shift
+            scales[at], gains[at] = 1 + doubt, doubt / (1 + doubt)
+            doubt = carried[at] ** 2 * gains[at] + (1 - carried[at] ** 2) * own[3]
         volume = -2 * np.log(first)
-        for at in range(len(carried)):  # the Kalman filter of the day's shift
-            gains[at], scales[at] = doubt / (1 + doubt), 1 / np.sqrt(1 + doubt)
-            volume += np.log1p(doubt)
-            doubt = carried[at] ** 2 * gains[at] + (1 - carried[at] ** 2) * noises[own, 3]
-        for person in range(len(residuals)):
-            weight = weights[own, person]
-            for term in range(_TERMS + 1):
+        for at in range(points):
+            volume += log(scales[at])
+            scales[at] = 1 / np.sqrt(scales[at])
+        total = 0.0
+        for person in range(people):
+            for at in range(points):
+                weight[at] = exp(-by_level * log_levels[person, at] - by_stage * trend[at])
+            for term in range(_ROWS):
                 source = basis[term] if term < _TERMS else residuals[person]
-                work[term, 0], shifts[term] = first * weight[0] * source[0], 0.0
-                for at in range(len(carried) - 1):
+                work[term, 0] = first * weight[0] * source[0]
+                for at in range(points - 1):
                     before = weight[at] * source[at]
                     work[term, at + 1] = weight[at + 1] * source[at + 1] - autocorrelation * before
-            for at in range(len(carried)):
-                for term in range(_TERMS + 1):
-                    surprise = work[term, at] - shifts[term]
-                    work[term, at] = surprise * scales[at]
-                    shifts[term] = carried[at] * (shifts[term] + gains[at] * surprise)
-            results[trial, 3, person] = volume
-            _least_squares(work, results[trial], person)
+            _without_shifts(work, carried, gains, scales)
+            results[1, person], results[3, person] = 0.0, volume
+            _least_squares(work, results, person)
+            error = results[2, person] + results[1, person] * np.exp(-log_ratio)
+            total += (points - _LINE_TERMS) * np.log(error) + results[3, person]
+        deviances[trial] = total / people + _BEND_TERMS * log_ratio
+    return deviances
+
+
+@helper
+def _without_shifts(work: Array, carried: Array, gains: Array, scales: Array) -> None:
+    """Replace the terms and the curve by their standardized surprises."""
+    shifts = on_stack(_ROWS, np.float64)
+    for row in range(_ROWS):
+        shifts[row] = 0.0
+    for at in range(len(carried)):
+        scale, gain, kept = scales[at], gains[at], carried[at]
+        for row in range(_ROWS):
+            surprise = work[row, at] - shifts[row]
+            work[row, at] = surprise * scale
+            shifts[row] = kept * (shifts[row] + gain * surprise)
 
 
 @helper

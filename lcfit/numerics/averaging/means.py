@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from lcfit.numerics.ragged import Array, Ragged, batches
 
@@ -28,7 +27,11 @@ def openings(series: Ragged, curves: Array, length: int) -> Array:
     """The first `length` scores of each of these curves, in rows."""
     if not len(curves):
         return np.empty((0, length))
-    return sliding_window_view(series.values, length)[series.offsets[curves]]
+    values = np.ascontiguousarray(series.values)
+    windows = np.ndarray(
+        (len(values) - length + 1, length), values.dtype, values, 0, 2 * values.strides
+    )
+    return windows[series.offsets[curves]]
 
 
 def arithmetic_mean(series: Ragged, curves: Array, length: int) -> Array:

@@ -3,6 +3,8 @@
 Only whole blocks and windows count, so each average of an exponential is an exponential.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from lcfit.numerics.jit import kernel
@@ -35,6 +37,7 @@ def triangular_weights(width: int) -> Array:
     return weights / weights.sum()
 
 
+@lru_cache
 def local_line_weights(width: int) -> Array:
     """Two rows, for the level at x and the slope of a window's triangularly weighted line."""
     design = np.vander(np.arange(width) - lead_in(width), 2, increasing=True)

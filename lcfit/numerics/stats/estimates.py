@@ -63,7 +63,7 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     centre = share + pull / 2
     low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    return float(min(max(low, 0), share)), float(min(max(high, share), 1))
 
 
 def holm(p_values: Array) -> Array:

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from lcfit.config import Settings, SettingsLike
 from lcfit.numerics.averaging.contest import FEWEST_POINTS
-from lcfit.numerics.ragged import Array, Ragged, batches
+from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.stages.average import across, rates, safety, tallies, within
@@ -24,7 +25,7 @@ from lcfit.stages.average.average_rows import (
     to_arrow,
 )
 from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.study.scores import check_time, direction, open_scores, skipped
+from lcfit.study.scores import Kept, as_read, check_time, direction, open_scores, skipped
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.schema import AveragesFacts
 from lcfit.tables.table import Table
@@ -33,6 +34,7 @@ log = logging.getLogger("lcfit")
 
 _BATCH_SCORES = 1 << 18
 _BATCH_RECORDS = 1 << 16
+_COHORT_SCORES = 1 << 13  # what a cohort costs, beyond its own scores
 
 
 class _Findings(NamedTuple):
@@ -58,34 +60,45 @@ def average(
     lower_is_better = direction(scores, settings) < 0
     plan = Plan(scores.curves, _series(scores, settings), lower_is_better, settings)
 
-    calls = [(plan, task, batch) for task in plan.tasks for batch in _batches(plan, task)]
+    parts = batches(plan.lengths, _BATCH_SCORES)
+    calls = [(plan, np.arange(part.start, part.stop)) for part in parts]
     fits, omitted, points = zip(*workers.map(within.fit_batch, calls, "Averaging"), strict=True)
     own_fits = joined(FIT, fits)
     del fits
     asymptotes = within.asymptotes_of(own_fits, len(plan.curves))
-    edges = np.searchsorted(own_fits["curve"], [task.curves.stop for task in plan.tasks])
-    task_fits = np.split(own_fits, edges[:-1])
+    own_rows = offsets_of(np.bincount(own_fits["curve"], minlength=len(plan.curves)))
     person = plan.strata.person
-    cohorts = [
-        (plan, task, cohort, fitted, asymptotes, person)
-        for task, fitted in zip(plan.tasks, task_fits, strict=True)
-        for cohort in task.cohorts
+    cohorts = [(task, cohort) for task in plan.tasks for cohort in task.cohorts]
+    costs = [plan.lengths[cohort.curves].sum() + _COHORT_SCORES for _, cohort in cohorts]
+    tests = [
+        (plan, cohorts[some], Ragged(own_fits, own_rows), asymptotes, person)
+        for some in batches(costs, _BATCH_SCORES)
     ]
-    found = list(workers.map(_examine, cohorts, "Testing linearity"))
+    found = list(chain(*workers.map(_examine_each, tests, "Testing linearity")))
     remaining = iter(found)
     means = [[next(remaining).means for _ in task.cohorts] for task in plan.tasks]
+    stops = np.array([task.curves.stop for task in plan.tasks])
+
+    def with_means(rows: Array, part: slice, field: str) -> Array:
+        """These curves' records, with each task's means after its last curve."""
+        first, last = np.searchsorted(stops, [part.start, part.stop], "right")
+        *own, rest = np.split(rows, np.searchsorted(rows["curve"], stops[first:last]))
+        tasks = [
+            (one, *(getattr(mean, field) for mean in task_means))
+            for one, task_means in zip(own, means[first:last], strict=True)
+        ]
+        return joined(rows.dtype, [*chain(*tasks), rest]) if tasks else rows
 
     def reader(columns: list[str]) -> Iterator[pa.Table]:
         """Averages within curves far outnumber their fits, so they are made when read."""
-        for task, task_means in zip(plan.tasks, means, strict=True):
-            for batch in _batches(plan, task):
-                yield to_arrow(plan.curves, within.batch_points(plan, task, batch, asymptotes))
-            yield to_arrow(plan.curves, np.concatenate([mean.points for mean in task_means]))
+        for part, call in zip(parts, calls, strict=True):
+            rows = within.batch_points(*call, asymptotes)
+            yield to_arrow(plan.curves, with_means(rows, part, "points"))
 
     def fits_reader(columns: list[str]) -> Iterator[pa.Table]:
-        for fitted, task_means in zip(task_fits, means, strict=True):
-            yield from _in_batches(plan, fitted)
-            yield from _in_batches(plan, joined(FIT, (mean.fits for mean in task_means)))
+        for part in parts:
+            rows = own_fits[own_rows[part.start] : own_rows[part.stop]]
+            yield from _in_batches(plan, with_means(rows, part, "fits"))
 
     omissions = by_curve(OMISSION, [*omitted, *(one.means.omitted for one in found)])
     plotted = {
@@ -132,23 +145,30 @@ def _series(scores: Table, settings: Settings) -> Ragged:
     offsets, times = scores.curves.offsets, None
     check_time(_uneven(scores), settings)
     if _uneven(scores) and settings.fit.time == "trial":
-        trials = scores.column("trial")
-        times = trials - np.repeat(trials[offsets[:-1]], np.diff(offsets)) + 1.0
+        times = Kept(as_read(scores), settings).series("raw").times
     return Ragged(scores.column("raw"), offsets, times)
 
 
-def _batches(plan: Plan, task: Task) -> list[Array]:
-    curves = np.arange(task.curves.start, task.curves.stop)
-    return [curves[part] for part in batches(plan.lengths[curves], _BATCH_SCORES)]
+def _examine_each(
+    plan: Plan, cohorts: list[tuple[Task, Cohort]], fits: Ragged, asymptotes: Array, person: Array
+) -> list[_Findings]:
+    """`fits` has each curve's FIT records."""
+    found, all_means = [], across.cohort_means(plan, cohorts, asymptotes)
+    for (task, cohort), means in zip(cohorts, all_means, strict=True):
+        own = fits[task.curves if len(task.cohorts) == 1 else cohort.curves].values
+        found.append(_examine(plan, task, cohort, own, means, asymptotes, person))
+    return found
 
 
 def _examine(
-    plan: Plan, task: Task, cohort: Cohort, task_fits: Array, asymptotes: Array, person: Array
+    plan: Plan,
+    task: Task,
+    cohort: Cohort,
+    own: Array,
+    means: across.Means,
+    asymptotes: Array,
+    person: Array,
 ) -> _Findings:
-    means = across.cohort_means(plan, task, cohort, asymptotes)
-    own = task_fits
-    if len(task.cohorts) > 1:
-        own = task_fits.compress(np.isin(task_fits["curve"], cohort.curves))
     cut = [within.CUT] if plan.cuts[cohort.curves].any() else []
     fits = {
         kind: kind.rows_of(own) for kind in [within.UNAVERAGED, *cut, *task.blocks, *task.smooths]

@@ -1,5 +1,6 @@
 """Means across the people of one task and group, and their fits."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from lcfit.stages.average.average_rows import (
     POINT,
     Averaging,
     Reason,
+    by_curve,
+    joined,
     omissions,
     reasons,
     records,
@@ -50,11 +53,37 @@ def why_no_mean(cohort: Cohort) -> str | None:
     return None
 
 
-def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> Means:
+def cohort_means(plan: Plan, cohorts: list[tuple[Task, Cohort]], asymptotes: Array) -> list[Means]:
     """Every kind of mean. One with a missing point is not fitted: the rest are a biased sample."""
+    found = [_means(plan, task, cohort, asymptotes) for task, cohort in cohorts]
+    fits = []
+    for task, own in plan.alike(np.array([cohort.curves[0] for _, cohort in cohorts])):
+        whole = defaultdict(list)
+        for at in np.flatnonzero(own):
+            for kind, values in found[at][1].items():
+                whole[kind].append((cohorts[at][1], values))
+        fits += [_fit(plan, task, kind, whole[kind]) for kind in kinds_of_mean(task) if whole[kind]]
+    rows = by_curve(FIT, fits)
+    return [
+        means._replace(fits=rows.compress(rows["curve"] == cohort.members[0])) if fitted else means
+        for (_, cohort), (means, fitted) in zip(cohorts, found, strict=True)
+    ]
+
+
+def _fit(plan: Plan, task: Task, kind: Averaging, means: list[tuple[Cohort, Array]]) -> Array:
+    series = Ragged.of(values for _, values in means)
+    if times := [cohort.times for cohort, _ in means if cohort.times is not None]:
+        series = Ragged(series.values, series.offsets, np.concatenate(times))
+    return fit_series(plan, task, kind, np.array([own.members[0] for own, _ in means]), series)
+
+
+def _means(
+    plan: Plan, task: Task, cohort: Cohort, asymptotes: Array
+) -> tuple[Means, dict[Averaging, Array]]:
+    """The means without their fits, and the values of those that can be fitted."""
     if why := why_no_mean(cohort):
         unfitted = dict.fromkeys(kinds_of_mean(task), why)
-        return Means(np.empty(0, POINT), np.empty(0, FIT), np.empty(0, OMISSION), unfitted)
+        return Means(np.empty(0, POINT), np.empty(0, FIT), np.empty(0, OMISSION), unfitted), {}
     members, length = cohort.members, cohort.length
     mean = arithmetic_mean(plan.series, members, length)
     plain = geometric_mean(plan.series, members, length)
@@ -77,7 +106,7 @@ def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> M
         else (Reason.PAST_ASYMPTOTE, shifted.unusable),
     }
 
-    points, fits, unfitted = [], [np.empty(0, FIT)], {}
+    points, whole, unfitted = [], {}, {}
     for kind, values in means.items():
         missing, (cause, unusable) = np.isnan(values), causes.get(kind, causes[GEOMETRIC])
         curve, x = np.full(len(values), members[0]), np.arange(len(values)) + 1
@@ -92,6 +121,7 @@ def cohort_means(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> M
         elif len(values) < FEWEST_POINTS:
             unfitted[kind] = Reason.TOO_FEW.value
         else:
-            series = Ragged(values, np.array([0, len(values)]), cohort.times)
-            fits.append(fit_series(plan, task, kind, members[:1], series))
-    return Means(np.concatenate(points), np.concatenate(fits), np.concatenate(omitted), unfitted)
+            whole[kind] = values
+    return Means(
+        joined(POINT, points), np.empty(0, FIT), joined(OMISSION, omitted), unfitted
+    ), whole

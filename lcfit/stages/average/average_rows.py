@@ -89,14 +89,18 @@ def records(dtype: np.dtype, averaging: Averaging, curve: Array, **fields: Any) 
     """A record for each entry of `curve`. Floats and a reason that are not given are null."""
     rows = np.empty(np.shape(curve), dtype)
     known = {"curve": curve, "method": METHODS.index(averaging.method), "width": averaging.width}
+    given = {"reason": _NONE} | known | fields
     for name in dtype.names or ():
-        rows[name] = ({"reason": _NONE} | known | fields).get(name, np.nan)
+        rows[name] = given.get(name, np.nan)
     return rows
 
 
 def reasons(*cases: tuple[Array, Reason]) -> Array:
     """For each row, the code of the first reason whose mask holds."""
-    return np.select([mask for mask, _ in cases], [reason.code for _, reason in cases], _NONE)
+    codes = np.full(cases[0][0].shape, _NONE, np.int8)
+    for mask, reason in reversed(cases):
+        codes[mask] = reason.code
+    return codes
 
 
 def omissions(averaging: Averaging, curve: Array, scores: Array, reason: Reason) -> Array:
@@ -125,9 +129,13 @@ def fit_records(averaging: Averaging, curve: Array, models: list[str], result: C
     ).compress(result.fitted.ravel())
 
 
+def has(rows: Array, field: str, word: str) -> Array:
+    """A mask of the records whose model, say, is this one."""
+    return rows[field] == _WORDS[field].index(word)
+
+
 def having(rows: Array, field: str, word: str) -> Array:
-    """The records whose model, say, is this one."""
-    return rows.compress(rows[field] == _WORDS[field].index(word))
+    return rows.compress(has(rows, field, word))
 
 
 def joined(dtype: np.dtype, parts: Iterable[Array]) -> Array:

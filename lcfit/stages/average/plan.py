@@ -1,12 +1,13 @@
 """What to average: each task's widths and floor, and who is in each mean, cut to what length."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from lcfit.config import Settings
-from lcfit.numerics.averaging.contest import FEWEST_POINTS, RIVALS
+from lcfit.numerics.averaging.contest import FEWEST_POINTS, RIVALS, unit_of
 from lcfit.numerics.averaging.means import best_cut, openings
 from lcfit.numerics.ragged import Array, Ragged
 from lcfit.numerics.search.windows import NO_FLOOR
@@ -57,6 +58,11 @@ class Plan:
         self.models = [*RIVALS, *dict.fromkeys(self.settings.extra_models)]
         self.lengths, self.cuts = curves.lengths, np.zeros(len(curves), np.int64)
         self.tasks = [self._task(name, lower_is_better) for name in curves.tasks]
+        self._recipe = np.empty(len(curves), np.int64)
+        recipes: dict[tuple, int] = {}
+        for at, task in enumerate(self.tasks):
+            recipe = task.floor, *task.blocks, *task.smooths, unit_of(series[task.curves].values)
+            self._recipe[task.curves] = recipes.setdefault(recipe, at)
         self.smoothed = np.zeros(len(curves), bool)
         budget = self.settings.smoothed_scores
         share = 1 if budget == "all" else min(budget / max(self.lengths.sum(), 1), 1)
@@ -64,6 +70,12 @@ class Plan:
             for cohort in task.cohorts:
                 count = int(np.ceil(share * len(cohort.curves)))
                 self.smoothed[self.sample(cohort.curves, count)] = True
+
+    def alike(self, curves: Array) -> Iterator[tuple[Task, Array]]:
+        """Masks of these curves that can be averaged and fitted at once, as the task's are."""
+        recipes = self._recipe[curves]
+        for recipe in np.unique(recipes):
+            yield self.tasks[recipe], recipes == recipe
 
     def sample(self, curves: Array, most: int) -> Array:
         """All of these curves or, if they are too many, a seeded sample in order."""

@@ -1,11 +1,13 @@
 """How the relative learning rate changes with practice, in a few people's local linear smooths."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lcfit.numerics.models import evaluate
-from lcfit.numerics.ragged import Array
+from lcfit.numerics.ragged import Array, offsets_of, ranges
 from lcfit.stages.average.plan import Cohort, Plan, Task
-from lcfit.stages.average.within import batch_points
+from lcfit.stages.average.within import points_of
 
 RELATIVE_RATE = np.dtype([("curve", "i4"), ("x", "f8"), ("relative_rate", "f8")])
 
@@ -21,15 +23,25 @@ def relative_rates(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) ->
     if not lines or not len(known):
         return np.empty(0, RELATIVE_RATE)
     traced = plan.sample(known, MOST_TRACED)
-    points, rows = lines[0].rows_of(batch_points(plan, task, traced, asymptotes)), []
-    for curve in traced:
-        own, fit = points[points["curve"] == curve], asymptotes[curve]
-        # By the fit, since a stretch that ended where the smooth dips would end on a steep slope.
-        heights = np.abs(evaluate(fit, own["x"]) - fit["u"])
-        learning = own[heights > _LEAST_HEIGHT * heights[:1]]
-        bins = min(_BINS, len(learning) // lines[0].width)
-        for part in np.array_split(learning, bins) if bins > 1 else []:
-            height = part["value"].mean() - fit["u"]
-            if height * np.sign(fit["a"]) < 0:
-                rows.append((curve, part["x"].mean(), -part["slope"].mean() / height))
-    return np.array(rows, RELATIVE_RATE)
+    (points,) = points_of(plan, replace(task, blocks=[], smooths=lines[:1]), traced, asymptotes)
+    fits = asymptotes[points["curve"]]
+    # By the fit, since a stretch that ended where the smooth dips would end on a steep slope.
+    heights = np.abs(evaluate(fits, points["x"]) - fits["u"])
+    first = heights[np.searchsorted(points["curve"], points["curve"])]
+    learning = points.compress(heights > _LEAST_HEIGHT * first)
+    counts = np.unique(learning["curve"], return_counts=True)[1]
+    bins = np.maximum(np.minimum(_BINS, counts // lines[0].width), 1)
+    even, spare = np.divmod(counts, bins)
+    sizes = even.repeat(bins) + (ranges(0, bins) < spare.repeat(bins))
+    firsts = offsets_of(sizes)[:-1]
+    curve = learning["curve"][firsts]
+    x, value, slope = (
+        np.add.reduceat(learning[name], firsts, dtype=float) / sizes
+        for name in ("x", "value", "slope")
+    )
+    height = value - asymptotes["u"][curve]
+    shown = (bins > 1).repeat(bins) & (height * np.sign(asymptotes["a"][curve]) < 0)
+    rows = np.empty(np.count_nonzero(shown), RELATIVE_RATE)
+    rows["curve"], rows["x"] = curve[shown], x[shown]
+    rows["relative_rate"] = -slope[shown] / height[shown]
+    return rows

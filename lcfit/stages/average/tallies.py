@@ -10,7 +10,7 @@ from lcfit.numerics.models import evaluate
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.stats.estimates import wilson
 from lcfit.stages.average.across import ARITHMETIC, Means
-from lcfit.stages.average.average_rows import ACROSS_PEOPLE, Averaging, having
+from lcfit.stages.average.average_rows import ACROSS_PEOPLE, Averaging, has, having
 from lcfit.stages.average.plan import Cohort, Task
 from lcfit.stages.average.within import CUT, UNAVERAGED
 from lcfit.study.summaries import Row
@@ -60,24 +60,23 @@ MEAN_CURVE = np.dtype(
 )
 
 
-def tally(fits: Array, models: list[str], person: Array) -> Row:
-    """Which form these fits favour. `person` says whose each curve is, for the interval."""
+def tally(fits: Array, models: list[str], person: Array | None) -> Row:
+    """Which form these fits favour. `person` says whose each curve is, unless they are means."""
     power, exponential = having(fits, "model", "power3"), having(fits, "model", "exponential")
-    wins = {
-        form: len(having(power, "favours", form)) for form in ("exponential", "power", "neither")
-    }
-    straight = np.count_nonzero(~having(exponential, "favours", "exponential")["beats_line"])
+    won = {form: has(power, "favours", form) for form in ("exponential", "power", "neither")}
+    wins = {form: int(np.count_nonzero(own)) for form, own in won.items()}
+    straight = np.count_nonzero(won["exponential"] & ~exponential["beats_line"])
     row: Row = wins | {"curves": len(power), "straight": straight}
     for model in set(_FOUR_PARAMETERS) & set(models):
         row[f"best_{model}"] = np.count_nonzero(having(fits, "model", model)["best"])
     changing = ~np.isnan(power["r_squared"])
-    if changing.any():
-        row["r_squared_exponential"] = exponential["r_squared"][changing].mean()
-        row["r_squared_power"] = power["r_squared"][changing].mean()
-        row["median_r"] = np.median(exponential["r"][changing])
-        row["median_c"] = np.median(power["c"][changing])
-    deciding = [having(power, "favours", form)["curve"] for form in ("exponential", "power")]
-    people = int(np.count_nonzero(np.bincount(person[np.concatenate(deciding)])))
+    if count := np.count_nonzero(changing):
+        row["r_squared_exponential"] = exponential["r_squared"][changing].sum() / count
+        row["r_squared_power"] = power["r_squared"][changing].sum() / count
+        row["median_r"] = _median(exponential["r"][changing])
+        row["median_c"] = _median(power["c"][changing])
+    deciding = power["curve"][~won["neither"]]
+    people = len(set((deciding if person is None else person[deciding]).tolist()))
     if not people:
         why = "no curve favours either form" if len(power) else "no curve could be fitted"
         return row | {"reason": why}
@@ -86,6 +85,12 @@ def tally(fits: Array, models: list[str], person: Array) -> Row:
     row |= {"share_exponential": share, "share_low": low, "share_high": high}
     favours = "exponential" if share > 0.5 else "power" if share < 0.5 else "neither"
     return row | {"favours": favours}
+
+
+def _median(values: Array) -> float:
+    """numpy's takes ten times as long for a few values."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _doubt(row: Row) -> str | None:
@@ -118,7 +123,7 @@ def compare(
     """Rows of the summary. A mean is compared with the same people's curves, cut as it is."""
     rows: dict[Averaging, Row] = {}
     for kind, fitted in fits.items():
-        units = np.arange(len(person)) if kind.method in ACROSS_PEOPLE else person
+        units = None if kind.method in ACROSS_PEOPLE else person
         rows[kind] = ids | kind._asdict() | {"width": kind.width or None}
         rows[kind] |= tally(fitted, models, units)
         if kind in unfitted:
@@ -167,17 +172,19 @@ def spread(task: Task, cohort: Cohort, unaveraged: Array) -> Row:
 
 
 def _quantiles(what: str, values: Array) -> Row:
-    found = np.quantile(values, list(_QUANTILES.values()))
+    ranks = np.arange(len(values))
+    found = np.interp(np.multiply([*_QUANTILES.values()], ranks[-1]), ranks, np.sort(values))
     return {f"{what}_{name}": value for name, value in zip(_QUANTILES, found, strict=True)}
 
 
 def block_bias(task: Task, cohort: Cohort, fits: Array) -> Iterator[Row]:
     """The exact bias of each opening block, were the power fit among these records the truth."""
     for fit in having(fits, "model", "power3")[:1]:
-        change = abs(evaluate(fit, 1.0) - evaluate(fit, fit["points"]))
+        change = float(abs(evaluate(fit, 1.0) - evaluate(fit, fit["points"])))
         for _, width, _ in task.blocks:
             blocks = min(fit["points"] // width, _BIAS_BLOCKS) if change else 0
-            for x, bias in enumerate(power_block_bias(-fit["a"], fit["c"], width, blocks), 1):
+            biases = power_block_bias(-fit["a"], fit["c"], width, blocks).tolist()
+            for x, bias in enumerate(biases, 1):
                 where = {"width": width, "x": x, "centre": x * width - (width - 1) / 2}
                 yield cohort.ids | where | {"bias": bias, "share_of_change": abs(bias) / change}
 

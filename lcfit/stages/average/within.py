@@ -1,6 +1,7 @@
 """Each curve by itself: unaveraged, in blocks and smoothed."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +54,14 @@ class Averaged(NamedTuple):
     series: Ragged
 
 
-def fit_batch(plan: Plan, task: Task, batch: Array) -> Fitted:
-    """Fit the models to some of a task's curves, and to each average within them."""
+def fit_batch(plan: Plan, batch: Array) -> Fitted:
+    """Fit the models to some curves, and to each average within them."""
+    parts = (_fit_alike(plan, task, batch[own]) for task, own in plan.alike(batch))
+    fits, omitted, points = zip(*parts, strict=True)
+    return Fitted(by_curve(FIT, chain(*fits)), by_curve(OMISSION, chain(*omitted)), sum(points))
+
+
+def _fit_alike(plan: Plan, task: Task, batch: Array) -> tuple[list[Array], list[Array], int]:
     whole = _opening(plan.series, batch, plan.lengths)
     members = batch[plan.cuts[batch] > 0]
     fits = [
@@ -71,7 +78,7 @@ def fit_batch(plan: Plan, task: Task, batch: Array) -> Fitted:
             spare = scores.lengths % averaging.width
             omitted.append(omissions(averaging, curves, spare, Reason.PARTIAL_BLOCK))
         points += len(series.values)
-    return Fitted(by_curve(FIT, fits), by_curve(OMISSION, omitted), points)
+    return fits, omitted, points
 
 
 def fit_series(
@@ -94,8 +101,8 @@ def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
         return None
     affordable = int(_REDRAWN_SCORES / plan.lengths[curves].mean())
     count = max(min(affordable, _MOST_REDRAWN), min(len(curves), _FEWEST_REDRAWN))
-    series = _opening(plan.series, np.resize(plan.sample(curves, count), count), plan.lengths)
-    return share_if_power(series, task.floor, np.random.default_rng(plan.seed))
+    series = _opening(plan.series, plan.sample(curves, count), plan.lengths)
+    return share_if_power(series, task.floor, np.random.default_rng(plan.seed), count)
 
 
 def asymptotes_of(fits: Array, curves: int) -> Array:
@@ -109,9 +116,14 @@ def asymptotes_of(fits: Array, curves: int) -> Array:
     return found
 
 
-def batch_points(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Array:
-    """POINT records of every average within some of a task's curves."""
-    parts = []
+def batch_points(plan: Plan, batch: Array, asymptotes: Array) -> Array:
+    """POINT records of every average within some curves."""
+    parts = (points_of(plan, task, batch[own], asymptotes) for task, own in plan.alike(batch))
+    return by_curve(POINT, chain(*parts))
+
+
+def points_of(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Iterator[Array]:
+    """POINT records for each of the task's blocks and smooths."""
     for averaging, curves, scores, series in _averages(plan, task, batch):
         curve, x = np.repeat(curves, series.lengths), ranges(averaging.first_x, series.lengths)
         points = records(POINT, averaging, curve, x=x, value=series.values)
@@ -119,8 +131,7 @@ def batch_points(plan: Plan, task: Task, batch: Array, asymptotes: Array) -> Arr
             weights = smooths.local_line_weights(averaging.width)[1]
             points["slope"] = smooths.moving_sums(scores, weights).values
             _add_relative_rates(points, asymptotes["u"][curve], asymptotes["a"][curve])
-        parts.append(points)
-    return by_curve(POINT, parts)
+        yield points
 
 
 def _add_relative_rates(points: Array, levels: Array, scales: Array) -> None:
