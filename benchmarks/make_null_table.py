@@ -34,14 +34,13 @@ LEVELS = [0.9, 0.7, 0.5, 0.2, 0.1, 0.05, 0.01]
 TASKS, CURVES, SAMPLE = 3, 300, 100
 
 
-def statistics(random, model, window, length, noise, binary=False):
+def statistics(random, model, window, length, noise, mean=None):
     pieces = draw_pieces(random, np.ones(CURVES, int), length, window, model)
     truth = predictions(pieces).reshape(CURVES, -1)
     series = Ragged.of(add_noise(random, truth, noise, draw_days(random, truth.shape, 5)))
-    if binary:  # the same scores, cut at a mark that half to nineteen in twenty of them pass
+    if mean:  # the same scores, cut at a mark that so many of them pass
         scores = series.values.reshape(truth.shape) - 0.75 * truth
-        marks = np.quantile(scores, np.resize([0.5, 0.3, 0.15, 0.05], CURVES), axis=1).diagonal()
-        series = Ragged.of(scores > marks[:, None])
+        series = Ragged.of(scores > np.quantile(scores, 1 - mean, axis=1, keepdims=True))
     none = Ragged(np.empty(0), np.zeros(CURVES + 1, int))
     batch = Batch(series, none, np.ones(CURVES), model, window)
     sample = batch[:SAMPLE].opening(np.full(SAMPLE, min(length, 500)))
@@ -50,7 +49,7 @@ def statistics(random, model, window, length, noise, binary=False):
 
 
 def cell(window, windows, long_run):
-    """[model, level], with a last row for scores of 0 and 1."""
+    """[model, level], with last rows for scores of 0 and 1."""
     random = np.random.default_rng([window, windows, int(long_run)])
     options = window, window * windows, NOISES[long_run]
     tasks = 1 if window * windows > 1000 else TASKS
@@ -60,8 +59,9 @@ def cell(window, windows, long_run):
     ]
     medians = np.median(found, axis=1, keepdims=True)
     quantiles = medians + np.quantile(found - medians, 1 - np.array(LEVELS))
-    binary = [statistics(random, MODELS["power4"], *options, True) for _ in range(2 * tasks)]
-    quantiles = np.vstack([quantiles, np.quantile(binary, 1 - np.array(LEVELS))])
+    for mean in BINARY.values():
+        binary = [statistics(random, MODELS["power4"], *options, mean) for _ in range(2 * tasks)]
+        quantiles = np.vstack([quantiles, np.quantile(binary, 1 - np.array(LEVELS))])
     print(window, windows, long_run, quantiles[:, LEVELS.index(0.05)].round(2), flush=True)
     return quantiles.round(2)
 
@@ -69,9 +69,9 @@ def cell(window, windows, long_run):
 def main():
     axes = WINDOWS, LENGTHS, list(NOISES)
     cells = np.array([cell(*where) for where in itertools.product(*axes)])
-    cells = cells.reshape(*map(len, axes), len(MODELS) + 1, -1)
+    cells = cells.reshape(*map(len, axes), len(MODELS) + len(BINARY), -1)
     table = dict(zip(AXES, axes, strict=True)) | {"levels": LEVELS}
-    table |= {name: cells[..., at, :].tolist() for at, name in enumerate([*MODELS, BINARY])}
+    table |= {name: cells[..., at, :].tolist() for at, name in enumerate([*MODELS, *BINARY])}
     text = json.dumps(table, indent=1)
     TABLE_PATH.write_text(re.sub(r"\s+(?=-?\d)|(?<=\d)\s+", " ", text) + "\n")
 

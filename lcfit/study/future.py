@@ -45,7 +45,8 @@ def future_of(kept: Kept, curves: Array, workers: Workers) -> Future:
         own, target = curves[practice.task[curves] == task], _target(kept, names[task])
         for part in batches(batch.series.lengths[own] + settings.forecast.ahead, _BATCH_SCORES):
             some, known = own[part], learned.take(slice(task, task + 1))
-            calls.append((batch[some], outliers[some].values, known, settings, target))
+            scores = np.r_[practice.series[some].values, outliers[some].values]
+            calls.append((batch[some], scores, known, settings, target))
             owners.append(task)
     found = list(workers.map(outlook, calls, "forecast"))
     parts = [Future(*np.empty((6, 0, settings.forecast.ahead)))]
@@ -73,17 +74,15 @@ def _target(kept: Kept, task: str) -> Array | None:
 
 def _in_own_units(found: Outlook, scale: Scale, seen: Array) -> Future:
     """A score's interval takes its tails from the task's own errors, which may be skewed."""
-    tails, trust = (
-        ndtri(np.array([TAIL, 1 - TAIL])),
-        len(found.errors) / (len(found.errors) + _NORMAL_ERRORS),
-    )
-    if trust:
-        tails += trust * (np.quantile(found.errors, [TAIL, 1 - TAIL]) - tails)
+    normal = ndtri(np.array([0.5, TAIL, 1 - TAIL]))
+    trust = len(found.errors) / (len(found.errors) + _NORMAL_ERRORS)
+    own = np.quantile(found.errors, [0.5, TAIL, 1 - TAIL]) if trust else normal
+    middle, *tails = normal + trust * (own - normal)
+    doubt = (found.level[..., 2:] - found.level[..., 1:2]) / 2 / normal[2]
+    noise = found.spread[..., None]
+    scores = found.centre[..., None] + noise * middle + np.hypot(noise, doubt) * (tails - middle)
     level = scale.inverse(found.level)
-    ends = (
-        np.sort(level[..., 1:]),
-        np.sort(scale.inverse(found.centre[..., None] + found.spread[..., None] * tails)),
-    )
+    ends = np.sort(level[..., 1:]), np.sort(scale.inverse(scores))
     columns = np.concatenate([level[..., :1], *ends], axis=-1)
     if np.isin(seen.round(9), [0, 1]).all():
         columns = columns.clip(0, 1)

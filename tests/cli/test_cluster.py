@@ -82,7 +82,11 @@ def test_a_cluster_gives_the_local_results(
         return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
     here, there = tmp_path / "here", lcfit.Workers(scheduler=address)
-    for stage, needs in [(lcfit.pool, ["normalized"])]:
+    for stage, needs in [
+        (lcfit.pool, ["normalized"]),
+        (lcfit.select, ["clean", "fits"]),
+        (lcfit.forecast, ["clean", "pieces"]),
+    ]:
         tables, before = [here / f"{kind}.parquet" for kind in needs], executed()
         assert stage(*tables, None, there).to_arrow() == stage(*tables).to_arrow()
         assert executed() != before

@@ -74,6 +74,11 @@ class Batch:
         """A SURVEY record for each curve, and each score's excess of variance."""
         return surveyed(self.series)
 
+    @property
+    def defaults(self) -> Array:
+        """Each curve's row of the numbers of `priors`, before anything is learned."""
+        return np.where(self.surveyed[0]["binary"][:, None], priors.BINARY, priors.DEFAULT)
+
     @cached_property
     def arrays(self) -> Curves:
         offsets, sizes = self.series.offsets, self.series.lengths + 1

@@ -23,7 +23,7 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
 )
 from lcfit.numerics.selection.kalman import SLOTS
-from lcfit.numerics.selection.null import BINARY, p_values
+from lcfit.numerics.selection.null import binary_p_values, p_values
 from lcfit.numerics.stats.leads import lead
 
 _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one
@@ -82,7 +82,8 @@ class Test(NamedTuple):
         sizes = batch.min_window, batch.lengths / batch.min_window, self.long_run(shares)
         found = p_values(self.statistic, batch.model.name, *sizes)
         if (binary := batch.surveyed[0]["binary"] > 0).any():
-            found[binary] = p_values(self.statistic, BINARY, *sizes)[binary]
+            variances = batch.surveyed[0]["sigma"] ** 2
+            found[binary] = binary_p_values(self.statistic, variances, *sizes)[binary]
         return found
 
 
@@ -128,7 +129,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     under one noise becomes evidence under all by Chib's identity, Z = Z(kind) prior / posterior.
     """
     size = len(batch)
-    plain = batch.learners(batch.noise_of(np.zeros(size, int)), priors.DEFAULT)
+    plain = batch.learners(batch.noise_of(np.zeros(size, int)), batch.defaults)
     smooth = _judge(batch, plain, np.ones(size, int), np.empty(0, int))[0]
     rival, rival_odds = smooth.best(batch, shares)
     if kinds is None:
@@ -144,7 +145,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     for turn in range(_TURNS):
         part = batch if len(curves) == size else batch[curves]
         prior, rows, kind = shares[curves], np.arange(len(curves)), noise["kind"]
-        learners = part.learners(noise, priors.DEFAULT, first[curves], rival[curves])
+        learners = part.learners(noise, part.defaults, first[curves], rival[curves])
         learners["hazard"], learners["brief"] = 1 / (part.lengths - batch.min_window), _BRIEF
         found = part.filtered(learners, most)
         shapes[curves] = found.shapes / first[curves]

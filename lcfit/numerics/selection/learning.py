@@ -35,6 +35,7 @@ def learn_tasks(batch: Batch, sizes: Array) -> Learned:
     broad, even = (np.tile(prior, (len(batch), 1)) for prior in (wander.PRIOR, EVEN))
     if not len(batch):
         return Learned(*mixture(broad, sizes), mixture(even, sizes, EVEN)[0], numbers, curves)
+    numbers[sizes > 0] = batch.defaults[offsets_of(sizes)[:-1][sizes > 0]]
     first = test(batch, broad, even)
     shapes = mixture(first.shapes, sizes, EVEN, expit(-first.statistic))[0]
     learned = Learned(*mixture(first.judged.likelihood, sizes), shapes, numbers, curves)

@@ -15,8 +15,8 @@ from lcfit.numerics.ragged import Array
 
 TABLE_PATH = Path(__file__).with_name("null_table.json")
 
-BINARY = "binary"
-"""The table for scores of 0 and 1, whatever the model."""
+BINARY = {"ceiling": 0.93, "even": 0.65}
+"""The tables for scores of 0 and 1, whatever the model, and the mean score in each."""
 
 AXES = ("windows", "lengths", "long_runs")
 
@@ -42,6 +42,13 @@ def p_values(
     logs = levels[upper - 1] + share * (levels[upper] - levels[upper - 1])
     logs -= np.maximum(statistics - known[:, -1], 0)
     return np.exp(np.minimum(logs, 0)).clip(min=_SMALLEST_P)
+
+
+def binary_p_values(statistics: Array, variances: Array, *sizes: Any) -> Array:
+    """Between the tables, by the variance of each curve's scores."""
+    means = np.array(list(BINARY.values()))
+    logs = np.log([p_values(statistics, name, *sizes) for name in BINARY])
+    return np.exp((_weights(variances.clip(min=1e-9), means * (1 - means)) * logs.T).sum(axis=1))
 
 
 def _weights(values: Array, grid: Array) -> Array:

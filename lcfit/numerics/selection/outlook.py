@@ -21,7 +21,7 @@ from lcfit.numerics.selection.shapes import bank
 
 TAIL = 0.025
 
-_PATHS = 1000
+_PATHS = 1001
 _SETTLING = 5  # opening scores, whose predictions say nothing of the noise
 _MOST_ERRORS = 200  # of each curve, the last
 
@@ -31,15 +31,16 @@ class Outlook(NamedTuple):
 
     level: Array  # [, , (median, low, high)]
     centre: Array  # of one score, with the wander
-    spread: Array  # of one score
+    spread: Array  # of one score about the level
     reached: Array  # the chance that the level has reached the target by then
     errors: Array  # of predictions of past scores, outliers too, in their standard deviations
 
 
 def outlook(
-    batch: Batch, outliers: Array, learned: Learned, settings: Settings, target: Array | None
+    batch: Batch, scores: Array, learned: Learned, settings: Settings, target: Array | None
 ) -> Outlook:
-    """For curves of one task. `outliers` has the scores in `batch.removed`.
+    """For curves of one task. `scores` has the kept ones and then those in `batch.removed`, as
+    they came: with any warm-ups, which the scores to come will have too.
 
     `target` is the level to reach, then 1 if that means above it and -1 if below.
     """
@@ -53,6 +54,7 @@ def outlook(
 
     # σ is itself estimated, from second differences or no better.
     doubt = (stdtrit(np.maximum(lengths / 2 - 1, 1), 1 - TAIL) / ndtri(1 - TAIL)) ** 2
+    doubt *= _varies(batch)
     white = learners["white"][:, 0] * learners["scale"] ** 2
     mean, variance, centre, noise = np.moveaxis(moments[~past].reshape(len(batch), steps, 4), 2, 0)
     level, reached = np.empty((len(batch), steps, 3)), np.zeros((len(batch), steps))
@@ -67,12 +69,15 @@ def outlook(
             there = target[1] * (mean[curve, :, None] + paths - target[0]) >= 0
             reached[curve] = np.logical_or.accumulate(there).mean(axis=1)
         level[curve] = mean[curve, :, None] + np.sort(paths)[:, ranks]
-    level_variance = ((level[..., 2] - level[..., 1]) / 2 / ndtri(1 - TAIL)) ** 2
-    spread = np.sqrt(
-        level_variance + doubt[:, None] * (noise - variance + white[:, None]).clip(min=0)
-    )
-    errors = _errors(batch, outliers, moments[past], white)
+    spread = np.sqrt(doubt[:, None] * (noise - variance + white[:, None]).clip(min=0))
+    errors = _errors(batch, scores, moments[past], white)
     return Outlook(level, centre + level[..., 0] - mean, spread, reached, errors)
+
+
+def _varies(batch: Batch) -> Array:
+    """A constant measure shows no noise to draw an interval from. A run of 1s is still chance."""
+    seen = batch.surveyed[0]
+    return (seen["spread"] > 0) | (seen["binary"] > 0)
 
 
 def _extended(series: Ragged, steps: int) -> tuple[Ragged, Array]:
@@ -109,14 +114,14 @@ def _transitions(batch: Batch, learned: Learned, steps: int, random: np.random.G
     return added
 
 
-def _errors(batch: Batch, outliers: Array, moments: Array, white: Array) -> Array:
+def _errors(batch: Batch, scores: Array, moments: Array, white: Array) -> Array:
     series, removed = batch.series, batch.removed
     curve = np.r_[
         np.arange(len(batch)).repeat(series.lengths), np.arange(len(batch)).repeat(removed.lengths)
     ]
     place = np.r_[ranges(0, series.lengths), removed.values.astype(int)]
     left = series.lengths[curve] - place
-    used = (place >= _SETTLING) & (left > 0) & (left <= _MOST_ERRORS)
+    used = (place >= _SETTLING) & (left > 0) & (left <= _MOST_ERRORS) & _varies(batch)[curve]
     rows, curve = (series.offsets[curve] + place)[used], curve[used]
-    errors = np.r_[series.values, outliers][used] - moments[rows, 2]
+    errors = scores[used] - moments[rows, 2]
     return (errors / np.sqrt(moments[rows, 3] + white[curve])).astype(np.float32)

@@ -31,10 +31,14 @@ DROP = DEFAULT.copy()
 to show at first sight."""
 DROP[[JUMP, RISE]] = -1.3, 1.6
 
+BINARY = DEFAULT.copy()
+"""The default for scores of 0 and 1. They say too little to show a bend, so it expects steps."""
+BINARY[[LOG_JUMP_SD, RISE, LOG_RISE_SD]] = np.log(1.5), 0.0, np.log(0.5)
+
 _WIDER = np.array([0.15, 2.5, 12.0])  # the SD of a jump or rise in a transition that is not typical
 _HUGE_SHARE = 0.2  # of those that are not typical
 _OPENING_SD, _FIRST_RISE_SD = 4.0, 10.0
-_BINARY_SD = 2.5  # of both, for scores of 0 and 1
+_BINARY_SD = 3.0  # of both, for scores of 0 and 1
 
 # At a higher rate, a string of pieces too faint to see would stand in for any slow drift.
 _HIGHEST_RATE = 0.4

@@ -17,7 +17,7 @@ _SATURATING = 0.3  # power4 takes an exponential's shape for this pace
 # and the widths of its priors for the jump and the rise: 0 is typical, 1 large and 2 huge.
 _TYPICAL = [(pace, 0, 0) for pace in np.linspace(0, 1, 8)]
 _LARGE = [(0.2, 1, 1), (0.9, 1, 1), (0.5, 0, 1), (_SATURATING, 0, 1)]
-_HUGE = [(0.15, 2, 2), (0.8, 2, 2), (0.5, 0, 2), (_SATURATING, 0, 2)]
+_HUGE = [(0.15, 2, 2), (_SATURATING, 2, 2), (0.5, 0, 2), (_SATURATING, 0, 2)]
 PACE, JUMP_WIDTH, RISE_WIDTH = map(np.array, zip(*_TYPICAL, *_LARGE, *_HUGE, strict=True))
 
 USUAL_SPAN = 500
