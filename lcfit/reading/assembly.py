@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from lcfit.config.input_settings import Input
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, sums
-from lcfit.reading import doubts, ordering
+from lcfit.reading import misreadings, ordering
 from lcfit.reading.other_columns import find_changes
 from lcfit.reading.records import Records
 from lcfit.reading.times import TIME
@@ -35,7 +35,7 @@ def assemble(records: Records, flags: Input, provenance: Provenance, files: int)
     columns, wide = records.columns, records.columns["raw"].ndim == 2
     counts = _count_rows(records)
     if not flags.keep_trial_order:
-        doubts.check_counters(records)
+        misreadings.check_counters(records)
     own_trials = _number_trials(records, wide)
     counters = [name for name in columns if name not in SCORE_COLUMNS["scores"]]
     adjusted = _carry_adjusted(records)
@@ -71,7 +71,7 @@ def assemble(records: Records, flags: Input, provenance: Provenance, files: int)
         skipped = skipped.filter(pc.not_equal(skipped[name], ""))
     curves = Curves(curves.keys.filter(filled), offsets_of(curves.lengths[filled]))
     if flags.better == "lower" and not flags.keep_zeros:
-        doubts.check_zeros(columns["raw"], curves, records.score_column)
+        misreadings.check_zeros(columns["raw"], curves, records.score_column)
     if adjusted:
         _check_vary(adjusted, columns, curves)
         facts["adjusted"] = adjusted
