@@ -2,10 +2,12 @@
 # variables. `make -j` is safe.
 
 LCFIT = $(VENV)/bin/lcfit
-SCORES = sample_data/scores.csv
+SAMPLE = sample_data/practice.csv
+SAMPLE_READ = --group group --trial session --trial trial --score rt --better lower
+SCORES = $(SAMPLE)
 PARTICIPANTS = sample_data/participants.csv
 # Flags that read your files, such as: --score RT --better lower
-READ =
+READ = $(if $(filter $(SAMPLE),$(SCORES)),$(SAMPLE_READ))
 # A file of settings, if you have one.
 CONFIG =
 # Flags for every command, such as: -q -j 4
@@ -41,6 +43,9 @@ $(OUT)/averages.parquet: $(OUT)/normalized.parquet
 $(OUT)/pooled.parquet: $(OUT)/normalized.parquet $(PARTICIPANTS)
 	$(LCFIT) pool $< $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
 
+$(OUT)/forecasts.parquet: $(OUT)/clean.parquet $(OUT)/pieces.parquet
+	$(LCFIT) forecast $^ $(OPTIONS)
+
 $(OUT)/curves.png: $(OUT)/clean.parquet $(OUT)/pieces.parquet
 	$(LCFIT) plot $^ $(OPTIONS)
 
@@ -59,7 +64,7 @@ ifeq ($(LCFIT),$(VENV)/bin/lcfit)
 $(OUT)/normalized.parquet: | $(VENV)/installed
 endif
 
-demo: $(OUT)/report.html $(OUT)/curves.png
+demo: $(OUT)/report.html $(OUT)/curves.png $(OUT)/forecasts.parquet
 	@echo "Open $(OUT)/report.html and $(OUT)/curves.png."
 
 test: $(VENV)/installed-dev
