@@ -53,6 +53,8 @@ class Settings(Section):
         return "\n".join(_commented(self)).strip() + "\n"
 
 
+_DEFAULTS = Settings()
+
 SettingsLike: TypeAlias = Settings | Mapping[str, Any] | str | Path | None
 """Settings, a mapping (nested, or with dotted keys), the path of a YAML file, or the defaults."""
 
@@ -61,12 +63,14 @@ def as_settings(settings: SettingsLike) -> Settings:
     """Check settings given in any accepted form."""
     if isinstance(settings, Settings):
         return settings
+    if settings is None:
+        return _DEFAULTS
     if isinstance(settings, str | Path):
         return load_settings(Path(settings))
-    if not isinstance(settings, Mapping | None):
+    if not isinstance(settings, Mapping):
         raise InputError(f"The settings must be a mapping or a file's path, not {settings!r}.")
     nested: dict[str, Any] = {}
-    for key, value in _flatten(settings or {}).items():
+    for key, value in _flatten(settings).items():
         section, _, name = key.partition(".")
         if not name:
             nested[section] = value

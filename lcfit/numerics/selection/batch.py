@@ -52,11 +52,17 @@ class Batch:
         return len(self.series)
 
     def __getitem__(self, curves: Array | slice) -> "Batch":
+        if not isinstance(curves, slice) or len(range(len(self))[curves]) == len(self):
+            every = np.arange(len(self))
+            if np.array_equal(every[curves], every):
+                return self  # with all that is cached
         parts = self.series[curves], self.removed[curves], self.direction[curves]
         return Batch(*parts, self.model, self.min_window, self.days and self.days.of(curves))
 
     def opening(self, lengths: Array) -> "Batch":
         """Each curve's first so many kept scores."""
+        if self.days is None and np.array_equal(lengths, self.series.lengths):
+            return self
         return replace(
             self,
             series=self.series.opening(lengths),

@@ -32,9 +32,8 @@ def p_values(
     its tail can be no heavier.
     """
     table = _table()
-    at = np.array([min_window]), windows, long_runs
-    window, length, noise = (_weights(own, table[axis]) for own, axis in zip(at, AXES, strict=True))
-    known = np.einsum("cl,cn,lnq->cq", length, noise, np.tensordot(window[0], table[model], 1))
+    length, noise = _weights(windows, table["lengths"]), _weights(long_runs, table["long_runs"])
+    known = np.einsum("cl,cn,lnq->cq", length, noise, _quantiles(model, min_window))
     levels, rows = np.log(table["levels"]), np.arange(len(statistics))
     upper = (statistics[:, None] > known).sum(axis=1).clip(1, len(levels) - 1)
     low, high = known[rows, upper - 1], known[rows, upper]
@@ -49,6 +48,13 @@ def binary_p_values(statistics: Array, variances: Array, *sizes: Any) -> Array:
     means = np.array(list(BINARY.values()))
     logs = np.log([p_values(statistics, name, *sizes) for name in BINARY])
     return np.exp((_weights(variances.clip(min=1e-9), means * (1 - means)) * logs.T).sum(axis=1))
+
+
+@cache
+def _quantiles(model: str, min_window: int) -> Array:
+    """[length, long run, level]"""
+    table = _table()
+    return np.tensordot(_weights(np.array([min_window]), table["windows"])[0], table[model], 1)
 
 
 def _weights(values: Array, grid: Array) -> Array:
