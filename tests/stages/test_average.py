@@ -310,3 +310,14 @@ def test_a_task_is_averaged_alike_alone_and_among_others():
     ]
     for side in ("fits", "linearity", "spread", "relative_rates", "omitted"):
         assert rows(together, side) == [found for own in alone for found in rows(own, side)]
+
+
+def test_a_crowd_of_tasks_has_nearly_the_same_chance_share():
+    curves = 1 + np.arange(1, 41) ** -0.5 + np.random.default_rng(0).normal(0, 0.1, (2, 40))
+    one = scores_table(curves).drop_columns("task")
+    tasks = [one.append_column("task", pa.array([f"t{at}"] * len(one))) for at in range(400)]
+    alone, crowd = (
+        row(average(pa.concat_tables(some)), "summary", task="t0", method="none")["share_if_power"]
+        for some in (tasks[:1], tasks)
+    )
+    assert crowd == pytest.approx(alone, abs=0.1)

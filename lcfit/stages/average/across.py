@@ -39,7 +39,7 @@ class Means(NamedTuple):
 
 
 def kinds_of_mean(task: Task) -> list[Averaging]:
-    blocked = [block._replace(method="block_arithmetic") for block in task.blocks]
+    blocked = [Averaging("block_arithmetic", width, size) for _, width, size in task.blocks]
     return [ARITHMETIC, GEOMETRIC, SHIFTED, *blocked]
 
 

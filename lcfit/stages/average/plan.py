@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -58,6 +59,7 @@ class Plan:
         self.models = [*RIVALS, *dict.fromkeys(self.settings.extra_models)]
         self.lengths, self.cuts = curves.lengths, np.zeros(len(curves), np.int64)
         self.tasks = [self._task(name, lower_is_better) for name in curves.tasks]
+        self.cohort_count = sum(len(task.cohorts) for task in self.tasks)
         self._recipe = np.empty(len(curves), np.int64)
         recipes: dict[tuple, int] = {}
         for at, task in enumerate(self.tasks):
@@ -123,6 +125,7 @@ class Plan:
         return Cohort(ids, curves, members, length, times)
 
 
+@lru_cache
 def _round_width(near: float) -> int:
     return min(_ROUND_WIDTHS, key=lambda width: abs(math.log(width / near)))
 

@@ -30,6 +30,8 @@ UNAVERAGED, CUT = Averaging("none"), Averaging("cut")
 
 _FEWEST_REDRAWN, _MOST_REDRAWN = 20, 400  # curves
 _REDRAWN_SCORES = 200_000
+# A crowd of cohorts shares a number of redrawn curves, down to a standard error of 0.05 in each.
+_STUDY_REDRAWN, _CROWD_REDRAWN = 40_000, 100
 _WEIGHTS = {
     "boxcar": smooths.boxcar_weights,
     "weighted": smooths.triangular_weights,
@@ -100,7 +102,8 @@ def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
     if not len(curves):
         return None
     affordable = int(_REDRAWN_SCORES / plan.lengths[curves].mean())
-    count = max(min(affordable, _MOST_REDRAWN), min(len(curves), _FEWEST_REDRAWN))
+    allotted = max(_STUDY_REDRAWN // plan.cohort_count, _CROWD_REDRAWN)
+    count = max(min(affordable, allotted, _MOST_REDRAWN), min(len(curves), _FEWEST_REDRAWN))
     series = _opening(plan.series, plan.sample(curves, count), plan.lengths)
     return share_if_power(series, task.floor, np.random.default_rng(plan.seed), count)
 
