@@ -142,12 +142,13 @@ class Bench:
     def crowds(self):
         """`average`, `pool` and `report` with a thousand tasks or groups."""
         heading("Functions on two cores, in seconds", "Study", "Stage", *VERSUS)
-        for name, shape in CROWDS.items():
+        for name, (*shape, assignments) in CROWDS.items():
             files, found = self.study("crowd", *shape), []
+            few = self.study("few", 40, *shape[1:3])
             for index, version in enumerate(self.versions):
                 stages = _offered(version, with_needs(["report"]))
                 out = self.folder / "crowd" / str(index)
-                found.append(version.call("stages", stages, files, [], out, self.small))
+                found.append(version.call("stages", stages, files, assignments, out, few))
             for stage in ("average", "pool", "report"):
                 row(name, f"`{stage}`", *_versus([own[stage] for own in found if stage in own]))
 

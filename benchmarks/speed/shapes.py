@@ -18,8 +18,8 @@ SHAPES = {
 }
 
 CROWDS = {
-    "1,000 tasks of 5 curves of 100": (5000, 100, "parquet", 1000),
-    "1,000 groups of 5 curves of 100": (5000, 100, "groups"),
+    "1,000 tasks of 5 curves of 100": (5000, 100, "parquet", 1000, []),
+    "1,000 groups of 5 curves of 100": (5000, 100, "groups", ["input.group=group"]),
 }
 
 # The stages whose tables each reads; with none, the study's files.
