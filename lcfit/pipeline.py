@@ -11,6 +11,7 @@ from lcfit.config import SettingsLike
 from lcfit.errors import InputError
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike, identify
+from lcfit.reporting.closing import closing_words
 from lcfit.reporting.files import report_files, stamp_of
 from lcfit.reporting.report import report, report_is_current
 from lcfit.stages.average import average
@@ -98,6 +99,8 @@ def run(
         else:
             report(results, page, settings, workers, participants)
             log.info("Wrote %s.", page)
+        if log.isEnabledFor(logging.INFO):
+            log.info("%s", closing_words(page, tables))
     return tables
 
 

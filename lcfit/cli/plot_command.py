@@ -23,6 +23,13 @@ from lcfit.cli.job import FILE, Job, command, log, output_option
     metavar="N",
     help="Draw this many curves, chosen by the seed. Default: 12, if no learner is named.",
 )
+@click.option(
+    "--ahead",
+    "forecast__ahead",
+    type=int,
+    metavar="N",
+    help="Draw each curve's forecast for the next N trials too.",
+)
 @input_options
 def plot(
     job: Job,
@@ -33,10 +40,11 @@ def plot(
     tasks: tuple[str, ...],
     sample: int | None,
 ) -> None:
-    """Draw learners' curves with their pieces, intervals and removed points.
+    """Draw learners' curves in your units, with the fitted level, its band and any transitions.
 
     SCORES is clean.parquet, or your own files if you fitted those. PIECES is what select wrote.
     Choose curves with --learner and --in-task; --participant and --task name columns, as elsewhere.
     """
-    lcfit.plot(files, pieces, output, job.settings, learners, tasks, sample)
+    asked = click.get_current_context().params["forecast__ahead"]  # a settings file does not ask
+    lcfit.plot(files, pieces, output, job.settings, learners, tasks, sample, asked, job.workers)
     log.info("Wrote %s.", output)

@@ -33,9 +33,9 @@ def participants_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def report(job: Job, tables: tuple[Path, ...], output: Path, participants: Path | None) -> None:
     """Write the results as one page, with tables and figures beside it.
 
-    Give any of clean, fits, pieces, transitions, averages and pooled, in any order. Add other
-    models' fits or pieces to compare them. If you fitted raw values, give your own files in place
-    of clean.
+    Give any of clean, fits, pieces, transitions, averages, pooled and forecasts, in any order. Add
+    other models' fits or pieces to compare them. If you fitted raw values, give your own files in
+    place of clean.
     """
     lcfit.report(tables, output, job.settings, job.workers, participants)
     log.info("Wrote %s.", output)

@@ -14,7 +14,7 @@ from lcfit.cli.report_command import participants_options
 @participants_options
 @input_options
 def run(job: Job, files: tuple[Path, ...], output: Path, participants: Path | None) -> None:
-    """Run every stage, from your files to report.html.
+    """Run every stage, from your files to report.html, and print the findings.
 
     Run it again, and only the stages whose inputs or settings have changed are redone.
     """

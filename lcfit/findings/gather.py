@@ -6,8 +6,10 @@ import pyarrow as pa
 
 from lcfit.findings import account, changes, comparisons, demographics, learners, pooled_curves
 from lcfit.findings.conditions import coinciding
+from lcfit.findings.futures import outlook
 from lcfit.findings.inputs import Inputs
 from lcfit.findings.pieces_or_drift import against_drift
+from lcfit.findings.turning_points import listed_transitions
 from lcfit.study.summaries import Summaries
 
 
@@ -39,6 +41,8 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
         "model_tests": lambda: comparisons.model_tests(comparison(), inputs.workers),
         "coinciding": lambda: coinciding(inputs),
+        "transition_list": lambda: listed_transitions(inputs),
+        "outlook": lambda: outlook(inputs),
         "surpassing": lambda: changes.surpassing(inputs),
         "gains": lambda: changes.gains(inputs),
         "gain_bins": lambda: changes.gain_bins(inputs),

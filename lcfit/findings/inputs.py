@@ -66,10 +66,12 @@ class Inputs:
 
     @cached_property
     def strata(self) -> Strata:
-        if self.study.scores is None and self.study.chosen is None and "transitions" in self.tables:
-            return Strata(self.side("transitions", "durations").curves)
-        if self.study.scores is None and self.study.chosen is None and "pooled" in self.tables:
-            return Strata(self.tables["pooled"].curves)
+        if self.study.scores is None and self.study.chosen is None:
+            if "transitions" in self.tables:
+                return Strata(self.side("transitions", "durations").curves)
+            for kind in ("pooled", "forecasts"):
+                if kind in self.tables:
+                    return Strata(self.tables[kind].curves)
         return self.study.strata
 
     def table(self, kind: str) -> Table:
@@ -78,16 +80,19 @@ class Inputs:
         return self.tables[kind]
 
     def side(self, kind: str, name: str) -> Table:
-        table = self.table(kind)
-        if name not in table.provenance.sides:
-            reasons = (
-                table.provenance.facts["transitions"]["missing"] if kind == "transitions" else {}
-            )
-            raise Unavailable(reasons.get(name, f"{table.name} has no {name} table"))
-        version = table.provenance.format_version
-        if table.path and not (path := side_path(table.path, name, version)).exists():
-            raise Unavailable(f"{path.name} is missing")
-        return table.side(name)
+        return side_of(self.table(kind), name)
+
+
+def side_of(table: Table, name: str) -> Table:
+    """A table beside this one; Unavailable if it has none, or the file is gone."""
+    if name not in table.provenance.sides:
+        facts = table.provenance.facts
+        reasons = facts["transitions"]["missing"] if table.kind == "transitions" else {}
+        raise Unavailable(reasons.get(name, f"{table.name} has no {name} table"))
+    version = table.provenance.format_version
+    if table.path and not (path := side_path(table.path, name, version)).exists():
+        raise Unavailable(f"{path.name} is missing")
+    return table.side(name)
 
 
 def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: Workers) -> Inputs:
@@ -102,7 +107,7 @@ def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: W
         if table is None:
             files.append(source)
             paths += [Path(source)] if isinstance(source, str | Path) else []
-        elif table.kind in (*SCORE_KINDS, "averages", "pooled"):
+        elif table.kind in (*SCORE_KINDS, "averages", "pooled", "forecasts"):
             _place(shared, table)
         elif table.kind in _MODEL_KINDS:
             _place(by_model.setdefault(table.provenance.settings["fit.model"], {}), table)
@@ -122,7 +127,8 @@ def sort_inputs(sources: Sequence[TableLike], settings: SettingsLike, workers: W
         ),
     )
     main = by_model[ranked[0]] if ranked else {}
-    order = ("averages", "pooled", *SCORE_KINDS, *_MODEL_KINDS)  # a later table's settings win
+    # A later table's settings win.
+    order = ("averages", "pooled", "forecasts", *SCORE_KINDS, *_MODEL_KINDS)
     tables = {kind: (shared | main)[kind] for kind in order if kind in shared | main}
     if files:
         given = inherit(settings, [table.made for table in tables.values()])

@@ -1,127 +1,230 @@
-"""Single curves with their fits, for the plots and the page's look-up."""
+"""Single curves as the plots and the page's look-up draw them, in the user's units."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
+from lcfit.findings.inputs import side_of
+from lcfit.findings.levels import level_bands, start_bounds, two_values
 from lcfit.numerics.predictions import predictions
-from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+from lcfit.numerics.ragged import Array, offsets_of, ranges
 from lcfit.study.fitted import Study
+from lcfit.study.sessions import kinds_of_break, timestamps_of
+from lcfit.study.summaries import Row, Unavailable
 
-_MANY_PIECES = 4
+MOST_DOTS = 600
+"""A longer curve is drawn as block means."""
+
+CHANCE_BINS = 50
+"""The chance of a transition is summed in this many equal stretches of a curve's trials."""
+
+_MOST_BLOCKS = 200
+_MOST_BREAKS = 150  # more would merge into a bar
 _LONG_GAP = 10  # scores
 _VISIBLE_GAP = 0.03  # of a curve's span
+_NONE = np.empty((2, 0))
 
 
 @dataclass(frozen=True)
 class Trace:
-    """One curve. `trial`, `value` (on `scale`) and the two masks have an element for each score."""
+    """One curve. Dots and lines have trials in their first row, and values in the others."""
 
     participant: str
     task: str
-    scale: str
-    trial: Array
-    value: Array
-    kept: Array
-    outlier: Array
-    pieces: list[tuple[Array, Array]]
-    """Each piece's trials and fitted values; none for a curve that was not fitted."""
-    intervals: Array
-    """For each transition, the first and last trial of its 95% interval."""
-    p_value: float | None
-    long_gap: float
-    """A fitted line breaks at a longer step in trial: the fit's own time stood still there."""
+    span: tuple[float, float]
+    """Its first and last trial."""
+    step: float
+    """The trials from one score to the next."""
+    block: int
+    """About how many scores a dot stands for. Their mean is taken on the fitted scale."""
+    scores: Array
+    outliers: Array
+    unused: Array
+    """Like `outliers`, these are not drawn among block means."""
+    breaks: Array
+    """The trials that follow a break in practice."""
+    levels: list[Array] = field(default_factory=list)
+    """Trial, level, low and high, for each piece; or for each part of one, as the fit's own time
+    stands still in a long gap."""
+    starts: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """For each transition: its trial, and the first and last of its 95% interval."""
+    expected: Array = field(default_factory=lambda: _NONE)
+    """At each dot, the level with warm-ups and adjusted columns put back, if there are any."""
+    chances: Array = field(default_factory=lambda: np.zeros(CHANCE_BINS))
+    causes: Sequence[str | None] = ()
+    """What each transition coincides with, where that is known."""
+    p_value: float | None = None
+    future: Array | None = None
+    """Trial, level, low and high, and then the low and high of one score."""
     group: str | None = None
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of the values to show. An outlier that lies far beyond the rest does not stretch them."""
+        parts = [self.scores[1], self.unused[1], *(level[1:].ravel() for level in self.levels)]
+        if self.future is not None:
+            parts.append(self.future[1 : 4 if self.block > 1 else 6].ravel())
+        values = np.concatenate(parts)
+        if not len(values):
+            values = self.outliers[1]
+        low, high = float(values.min()), float(values.max())
+        if self.outliers.size:
+            far = self.outliers[1].clip(low - (high - low) / 4, high + (high - low) / 4)
+            low, high = min(low, float(far.min())), max(high, float(far.max()))
+        return (low, high) if low < high else (low - (abs(low) or 1), high + (abs(high) or 1))
 
-def traces(study: Study, curve: Array) -> Iterator[Trace]:
-    """These curves, in the order given. The table is read once, whatever their number."""
-    table = study.kept.table
+
+def traces(
+    study: Study,
+    curve: Array,
+    forecasts: Mapping[int, Array] | None = None,
+    causes: Array | None = None,
+) -> Iterator[Trace]:
+    """These curves, in the order given. The table is read once, whatever their number.
+
+    A curve's forecast is like `Trace.future`, but counts steps ahead in its first row. `causes` has
+    what the start of each of the study's pieces coincides with.
+    """
     ordered = np.unique(curve)
-    lengths = table.curves.lengths[ordered]
-    wanted = np.zeros(len(table), bool)
-    wanted[ranges(table.curves.offsets[ordered], lengths)] = True
-    trial, offsets = table.column("trial", wanted), offsets_of(lengths)
-    values = table.column("raw", wanted)
-    kept, outlier = np.ones(len(trial), bool), np.zeros(len(trial), bool)
-    if study.kept.mask is not None:
-        kept = study.kept.mask[wanted]
-        outlier = table.column("outlier_probability", wanted) > study.settings.clean.threshold
-
-    rows, bounds, p_values = np.zeros(0, int), np.zeros((0, 2)), np.full(len(study.curves), np.nan)
-    fitted, starts, counts = np.zeros(0), rows, np.zeros(len(ordered), int)
-    if study.chosen is not None:
-        rows, counts = study.pieces_of(ordered), study.n_pieces[ordered]
-        pieces = study.pieces[rows]
-        p_values = np.where(study.most_pieces > 1, study.per_curve("p_value"), np.nan)
-        pieces["curve"] = np.repeat(np.arange(len(ordered)), counts)
-        times = study.series[ordered].times if study.settings.fit.time == "trial" else None
-        clock = Ragged(trial[kept], offsets_of(study.curves.lengths[ordered]), times)
-        fitted, starts = predictions(pieces, clock), offsets_of(pieces["stop"] - pieces["start"])
-        if study.kept.taken_out is not None:  # the line is to pass through the scores as they are
-            fitted += study.kept.taken_out[
-                ranges(study.curves.offsets[ordered], clock.lengths * (counts > 0))
-            ]
-        ends = study.table.to_arrow(["start_low", "start_high"]).take(rows).columns
-        bounds = np.column_stack([end.to_numpy() for end in ends]) - 1
-
-    firsts = offsets_of(counts)
+    source = _Source(study, ordered, causes)
     places = np.searchsorted(ordered, curve).tolist()
     for at, ids in zip(places, study.curves.keys.take(curve).to_pylist(), strict=True):
-        own = slice(offsets[at], offsets[at + 1])
-        drawn = study.kept.maps[ids["task"]].inverse
-        used, edges = trial[own][kept[own]], starts[firsts[at] : firsts[at + 1] + 1]
-        limits, p_value = bounds[firsts[at] + 1 : firsts[at + 1]], p_values[ordered[at]]
-        span = float(trial[own][-1] - trial[own][0])
-        gap = span * max(_VISIBLE_GAP, _LONG_GAP / lengths[at])
-        yield Trace(
-            **ids,
-            scale="raw",
-            trial=trial[own],
-            value=values[own],
-            kept=kept[own],
-            outlier=outlier[own],
-            pieces=[
-                (used[start - edges[0] : stop - edges[0]], drawn(fitted[start:stop]))
-                for start, stop in pairwise(edges)
-            ],
-            intervals=used[limits.astype(int)],
-            p_value=None if np.isnan(p_value) else float(p_value),
-            long_gap=span if study.settings.fit.time == "trial" else gap,
-        )
+        yield source.trace(at, ids, (forecasts or {}).get(int(ordered[at])))
 
 
-def examples(study: Study, count: int, among: Array | None = None) -> Array:
-    """A seeded sample that takes turns among the numbers of pieces, and within those among tasks.
-
-    It comes in order of the number of pieces, and favours no curve for how well it fits, though
-    curves too short to split are taken last.
-    """
-    random = np.random.default_rng(study.settings.seed)
-    pieces, late = np.zeros(len(study.curves), int), study.curves.lengths == 0
-    if study.chosen is not None:
-        pieces, late = study.n_pieces, 2 - np.minimum(study.most_pieces, 2)
-    curve = np.arange(len(pieces)) if among is None else among
-    kind, late = np.minimum(pieces[curve], _MANY_PIECES), late[curve]
-    cell = kind * len(study.curves.tasks) + study.strata.task[curve]
-    turn = _rank_within(cell, late + random.random(len(cell)))
-    turn = _rank_within(kind, late * len(cell) + turn + random.random(len(cell)))
-    chosen = curve[np.lexsort([kind, turn, late])[:count]]
-    return chosen[np.lexsort([chosen, pieces[chosen]])]
+def block_size(count: int, binary: bool) -> int:
+    """1 for single scores, or else a round number."""
+    if count <= MOST_DOTS and not binary:
+        return 1
+    wanted = max(count / _MOST_BLOCKS, 0.6 * math.sqrt(count) if binary else 0, 1)
+    power = 10 ** int(math.log10(wanted))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= wanted)
 
 
-def _rank_within(label: Array, key: Array) -> Array:
-    """How many elements with the same label have a smaller key."""
-    ranks = np.empty(len(label), int)
-    ranks[np.lexsort([key, label])] = ranges(0, np.bincount(label))
-    return ranks
+class _Source:
+    """All that is drawn of some curves, which ascend; each array has them end to end."""
+
+    def __init__(self, study: Study, curve: Array, causes: Array | None) -> None:
+        self.study, self.curve = study, curve
+        table, mask = study.kept.table, study.kept.mask
+        lengths = table.curves.lengths[curve]
+        wanted = np.zeros(len(table), bool)
+        wanted[ranges(table.curves.offsets[curve], lengths)] = True
+        self.dots = np.stack([table.column(name, wanted) for name in ("trial", "raw")])
+        self.offsets = offsets_of(lengths).tolist()
+        self.kept, self.outlier = np.ones(lengths.sum(), bool), np.zeros(lengths.sum(), bool)
+        if mask is not None:
+            self.kept, limit = mask[wanted], study.settings.clean.threshold
+            self.outlier = (table.column("outlier_probability", wanted) > limit) & ~self.kept
+        self.follows = np.zeros(lengths.sum(), bool)
+        times = timestamps_of(table, wanted)
+        for _, follows in kinds_of_break(table, wanted, offsets_of(lengths), times):
+            self.follows |= follows
+        self.ends = two_values(study, curve)
+        self.firsts = [0] * (len(curve) + 1)
+        if study.chosen is not None and len(rows := study.pieces_of(curve)):
+            self.firsts = offsets_of(study.n_pieces[curve]).tolist()
+            self.pieces = study.pieces[rows]
+            self.causes = None if causes is None else causes[rows]
+            self.starts = np.column_stack([self.pieces["start"], start_bounds(study, rows)])
+            band = level_bands(study, curve, self.ends)
+            self.nodes, self.levels = band.position, np.stack(band, axis=1)
+            self.fresh = np.diff(band.position, prepend=-1) > 0
+            self.p_values = np.where(study.most_pieces > 1, study.per_curve("p_value"), np.nan)
+            self.chances = self._chances()
+
+    def _chances(self) -> Array:
+        found = np.zeros((len(self.curve), CHANCE_BINS))
+        with suppress(Unavailable):
+            places = side_of(self.study.table, "places")
+            owner = self.study.curves.locate(places.curves).repeat(places.curves.lengths)
+            rows = np.isin(owner, self.curve)
+            at, edges = np.searchsorted(self.curve, owner[rows]), np.array(self.offsets)
+            first, last = self.dots[0, edges[at]], self.dots[0, edges[at + 1] - 1]
+            bins = ((places.column("trial", rows) - first) / (last - first) * CHANCE_BINS).astype(
+                int
+            )
+            np.add.at(
+                found, (at, bins.clip(max=CHANCE_BINS - 1)), places.column("probability", rows)
+            )
+        return found.clip(max=1)
+
+    def trace(self, at: int, ids: Row, forecast: Array | None) -> Trace:
+        own, pieces = slice(*self.offsets[at : at + 2]), slice(*self.firsts[at : at + 2])
+        dots, kept, outlier = self.dots[:, own], self.kept[own], self.outlier[own]
+        used, (first, last) = dots.compress(kept, axis=1), dots[0, [0, -1]].tolist()
+        step, gaps = (last - first) / max(len(kept) - 1, 1), np.zeros(0, np.int64)
+        if self.study.settings.fit.time == "trial":
+            step = self.study.kept.time_units[ids["task"]]
+        elif last - first != len(kept) - 1:
+            longest = (last - first) * max(_VISIBLE_GAP, _LONG_GAP / len(kept))
+            gaps = np.flatnonzero(np.diff(used[0]) > longest) + 1
+        breaks = dots[0, self.follows[own]]
+        block = block_size(used.shape[1], not math.isnan(self.ends[at, 0]))
+        found: Row = ids | {
+            "span": (first, last),
+            "step": step,
+            "block": block,
+            "scores": used,
+            "outliers": dots.compress(outlier, axis=1),
+            "unused": dots.compress(~(kept | outlier), axis=1),
+            "breaks": breaks if len(breaks) <= _MOST_BREAKS else breaks[:0],
+        }
+        cuts, expected = gaps, None
+        scale, scores = self.study.kept.maps[ids["task"]], self.study.curves.offsets
+        rows = slice(*scores[self.curve[at] : self.curve[at] + 2])
+        effects = None if self.study.kept.taken_out is None else self.study.kept.taken_out[rows]
+        if pieces.stop > pieces.start:
+            p_value = float(self.p_values[self.curve[at]])
+            found |= {
+                "levels": list(self._lines(pieces, used[0], gaps)),
+                "starts": used[0, self.starts[pieces][1:]],
+                "causes": [] if self.causes is None else self.causes[pieces][1:].tolist(),
+                "chances": self.chances[at],
+                "p_value": None if math.isnan(p_value) else p_value,
+            }
+            if effects is not None and effects.any():
+                expected = predictions(self.pieces[pieces], self.study.series) + effects
+            cuts = np.append(gaps, self.starts[pieces, 0])
+        if forecast is not None:
+            found["future"] = np.vstack([used[0, -1] + step * forecast[0], forecast[1:]])
+        trial = used[0]
+        if block > 1:
+            edges = _block_edges(np.union1d(cuts, [0, len(trial)]), block)
+            values = self.study.series.values[rows] + (0 if effects is None else effects)
+            trial, values = _means(trial, edges), _means(values, edges)
+            expected = None if expected is None else _means(expected, edges)
+            found |= {"scores": np.stack([trial, scale.inverse(values)])}
+            found |= {"outliers": _NONE, "unused": _NONE}
+        if expected is not None:
+            found["expected"] = np.stack([trial, scale.inverse(expected)])
+        return Trace(**found)
+
+    def _lines(self, pieces: slice, trials: Array, gaps: Array) -> Iterator[Array]:
+        for at in range(pieces.start, pieces.stop):
+            line, nodes = self.levels[at].compress(self.fresh[at], axis=1), self.nodes[at]
+            nodes = nodes[self.fresh[at]]
+            if not len(gaps) or not len(inside := gaps[(gaps > nodes[0]) & (gaps <= nodes[-1])]):
+                line[0] = trials[nodes]
+                yield line
+                continue
+            every = np.union1d(nodes, [inside - 1, inside])
+            line = np.stack([trials[every], *(np.interp(every, nodes, row) for row in line[1:])])
+            yield from np.split(line, np.searchsorted(every, inside), axis=1)
 
 
-def by_chance(study: Study, most_curves: int, most_scores: int) -> Array:
-    """The curves of participants in a seeded random order, up to either limit."""
-    person = study.strata.person
-    order = np.random.default_rng(study.settings.seed).permutation(person.max() + 1)
-    curve = np.argsort(order[person], kind="stable")[:most_curves]
-    return curve[np.cumsum(study.kept.table.curves.lengths[curve]) <= most_scores]
+def _block_edges(cuts: Array, size: int) -> Array:
+    """Blocks of about this size, none of which crosses a cut."""
+    parts = [
+        np.linspace(start, stop, max(round((stop - start) / size), 1) + 1)[1:]
+        for start, stop in pairwise(cuts.tolist())
+    ]
+    return np.concatenate([[0], *parts]).round().astype(np.int64)
+
+
+def _means(values: Array, edges: Array) -> Array:
+    return np.add.reduceat(values, edges[:-1]) / np.diff(edges)

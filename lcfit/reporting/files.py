@@ -1,6 +1,8 @@
 """A report's page and the files beside it. Each says whose it is, so none is a user's."""
 
+import base64
 import glob
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +13,8 @@ from lcfit.tables.provenance import Provenance
 # A page opens with its fingerprint and the ends of its files' names.
 _STAMP = re.compile(rb'<meta name="lcfit-report" content="(\w[\w. ]*)">')
 _STAMP_BYTES = 8192
+_ANSWERS = re.compile(rb'<meta name="lcfit-answers" content="([\w+/=]+)">')
+_ANSWERS_BYTES = 1 << 18
 
 
 def stamp_of(page: Path) -> list[str]:
@@ -20,6 +24,18 @@ def stamp_of(page: Path) -> list[str]:
     with page.open("rb") as file:
         stamp = _STAMP.search(file.read(_STAMP_BYTES))
     return stamp[1].decode().split() if stamp else []
+
+
+def encoded_answers(answers: list[list[str]]) -> str:
+    """For the page to carry, so that a later `run` can print them without redoing the report."""
+    return base64.b64encode(json.dumps(answers).encode()).decode()
+
+
+def answers_of(page: Path) -> list[list[str]]:
+    """Each of a report's questions, and then the paragraphs of its answer."""
+    with page.open("rb") as file:
+        found = _ANSWERS.search(file.read(_ANSWERS_BYTES))
+    return json.loads(base64.b64decode(found[1])) if found else []
 
 
 def figure_mark(name: str) -> str:

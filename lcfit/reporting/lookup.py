@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,46 +14,53 @@ MOST_CURVES = 10_000
 MOST_SCORES = 2_000_000
 
 _MOST_BYTES = 5_500_000
-_LEVELS = 500  # finer than the drawing's pixels
+_STEPS = 250  # of the values' range: about a pixel, and one byte
+_PLACES = 4000  # of the trials' range, where those are not whole
 
 
-def lookup_data(curves: Iterable[Trace], total: int) -> dict[str, Any]:
+def lookup_data(
+    curves: Iterable[Trace], total: int, tasks: Mapping[str, str], measure: str
+) -> dict[str, Any]:
     """What templates/lookup.html needs, for as many of `curves` as there is room for."""
     entries, size = [], 0
     for trace in curves:
-        entry = [trace.participant, trace.task, _packed(trace)]
+        entry = [trace.participant, tasks[trace.task], _packed(trace)]
         size += len(json.dumps(entry[:2])) + len(entry[2])
         if size > _MOST_BYTES:
             break
         entries.append(entry)
-    return {"curves": sorted(entries), "total": total}
+    return {"curves": sorted(entries), "total": total, "measure": measure}
 
 
 def _packed(trace: Trace) -> str:
-    """A line of JSON, then 16-bit levels between the lowest and highest value: each score's, then
-    the pieces' as steps, which compress better. `gaps` are the steps in trial other than 1."""
-    count, lines = len(trace.value), [fitted for _, fitted in trace.pieces]
-    drawn = np.concatenate([trace.value, *lines])
-    low = drawn.min()
-    step = (drawn.max() - low) / _LEVELS or 1 / _LEVELS
-    levels = np.rint((drawn - low) / step).astype("<i2")
-    levels[count + 1 :] = levels[count + 1 :] - levels[count:-1]
-    gaps = trace.trial[1:] - trace.trial[:-1]
-    (uneven,) = (gaps != 1).nonzero()
+    """A line of JSON, and then the parts that it lists as [name, rows, columns].
+
+    First come all their trials, as 16-bit steps in `unit`; then a byte for each value, from 1 at
+    `low` (0 is below it, and 255 above the range); then a byte for each chance of a transition.
+    """
+    parts = [(name, getattr(trace, name)) for name in ("scores", "outliers", "unused", "expected")]
+    parts += [("level", line) for line in trace.levels] + [("breaks", trace.breaks[None])]
+    parts += [] if trace.future is None else [("future", trace.future)]
+    parts = [(name, part) for name, part in parts if part.size]
+    (low, high), first = trace.limits, trace.span[0]
+    trials = np.concatenate([part[0] for _, part in parts]) - first
+    last = float(trials.max())
+    unit = 1 if trace.step >= 1 and 0 < last < 2**15 else last / _PLACES or 1
+    places = np.rint(trials / unit).astype("<i2")
+    places[1:] = places[1:] - places[:-1]
+    values = (np.concatenate([part[1:].ravel() for _, part in parts]) - low) / (high - low)
     record = {
         "group": trace.group,
-        "scale": trace.scale,
         "p": trace.p_value,
+        "span": trace.span,
+        "unit": unit,
         "low": low,
-        "step": step,
-        "count": count,
-        "first": trace.trial[0].item(),
-        "gaps": [uneven.tolist(), gaps[uneven].tolist()],
-        "longGap": trace.long_gap,
-        "outliers": trace.outlier.nonzero()[0].tolist(),
-        "unused": (~(trace.kept | trace.outlier)).nonzero()[0].tolist(),
-        "pieces": [len(fitted) for fitted in lines],
-        "intervals": trace.intervals.tolist(),
+        "step": (high - low) / _STEPS,
+        "block": trace.block,
+        "starts": trace.starts.tolist(),
+        "causes": trace.causes,
+        "parts": [[name, *part.shape] for name, part in parts],
     }
-    content = json.dumps(record).encode() + b"\n" + levels.tobytes()
-    return base64.b64encode(zlib.compress(content, 1)).decode()
+    levels = np.concatenate([values * _STEPS + 1.5, trace.chances * 255]).clip(0, 255)
+    content = [json.dumps(record).encode(), b"\n", places.tobytes(), levels.astype("u1").tobytes()]
+    return base64.b64encode(zlib.compress(b"".join(content), 1)).decode()

@@ -32,8 +32,8 @@ def report(
     """
     # Only a report that is really made pays for importing matplotlib.
     from lcfit.findings.gather import gather
+    from lcfit.reporting.composing import compose
     from lcfit.reporting.page import build_page
-    from lcfit.reporting.sections import compose
 
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm"):
@@ -42,12 +42,12 @@ def report(
     provenance = _provenance(inputs, participants)
     people = read_people(participants, inputs.settings)
     found = gather(inputs, people)
-    sections, lookup = compose(inputs, found)
+    contents = compose(inputs, found)
 
     form = inputs.settings.report.figure_format
     names = [f"{name}.parquet" for name in found.tables]
-    names += [f"{chart.name}.{form}" for section in sections for chart in section.charts]
-    page, figures = build_page(sections, form, lookup, " ".join([provenance.fingerprint, *names]))
+    names += [f"{chart.name}.{form}" for chart in contents.charts]
+    page, figures = build_page(contents, form, " ".join([provenance.fingerprint, *names]))
     writers: list[Writer] = [
         Table.of(table, replace(provenance, kind=f"report.{name}")).write_parquet
         for name, table in found.tables.items()

@@ -17,7 +17,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from lcfit.reporting.files import figure_mark
-from lcfit.reporting.wording import listed
+from lcfit.reporting.wording import listed, printable
 
 log = logging.getLogger("lcfit")
 
@@ -29,6 +29,8 @@ INK, GREY, PALE = "#222222", "#888888", "#CCCCCC"
 
 MAX_PANELS = len(PALETTE)
 """The most tasks or groups that one figure shows. Tables list the rest."""
+
+MOST_VECTOR_POINTS = 1500
 
 _WIDTH_INCHES = 9.0
 _LONGEST_LABEL = 40
@@ -89,12 +91,15 @@ def warn_of_lost(lost: set[str], remedy: str) -> None:
 
 
 def panels(
-    count: int, columns: int = 4, height: float = 2.5, **shared: Any
+    count: int, columns: int = 4, height: float = 2.5, wide: bool = False, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the page, with `count` panels in rows that are `height` inches high."""
+    """A figure as wide as the page, with `count` panels in rows that are `height` inches high.
+
+    A lone panel is narrower, unless `wide`.
+    """
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    width = _WIDTH_INCHES if columns > 1 else _WIDTH_INCHES * 2 / 3
+    width = _WIDTH_INCHES if columns > 1 or wide else _WIDTH_INCHES * 2 / 3
     figure = Figure((width, rows * height + 0.4), layout="constrained")
     grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in grid[count:]:
@@ -108,7 +113,7 @@ def colour(index: int) -> str:
 
 def label(text: object) -> str:
     """A user's text for a figure: as typed, but without control characters, and not too long."""
-    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    plain = printable(text)
     half = _LONGEST_LABEL // 2
     return plain if len(plain) <= _LONGEST_LABEL else f"{plain[:half]}…{plain[1 - half :]}"
 

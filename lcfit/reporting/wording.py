@@ -15,6 +15,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
 
 
+def trial_number(trial: float) -> str:
+    """Every digit, as trials may be fractions or large."""
+    return f"{trial:,.12g}".replace("-", "−")
+
+
 def fixed(value: float | None, decimals: int = 2) -> str:
     return MISSING if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
 
@@ -46,6 +51,11 @@ def odds(log10_odds: float) -> str:
     size = abs(log10_odds)
     many = "over a million" if size > 6 else f"{float(f'{10**size:.2g}'):,g}"
     return f"{many} to 1" if log10_odds >= 0 else f"1 to {many}"
+
+
+def printable(text: object) -> str:
+    """A user's text as typed, but with spaces for control characters."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text))
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,8 +12,8 @@ from lcfit.tables.table import TableLike, as_table, plain, zoned
 
 # A spreadsheet takes a cell that opens with one of these for a formula, and where the comma is the
 # decimal mark it also opens a cell after a semicolon. A plain negative number is harmless.
-_FORMULA = r"(^|;)([\s\"]*[=+\-@＝＋－＠])"
-_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+FORMULA = r"(^|;)([\s\"]*[=+\-@＝＋－＠])"
+PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 _LISTED_TASKS = 20
 
 
@@ -63,5 +63,5 @@ def _inert(text: pa.Array) -> pa.Array:
         return _inert(text.dictionary).take(text.indices)
     if text.type != pa.string():
         return text
-    escaped = pc.replace_substring_regex(text, _FORMULA, r"\1'\2")
-    return pc.if_else(pc.match_substring_regex(text, _NUMBER), text, escaped)
+    escaped = pc.replace_substring_regex(text, FORMULA, r"\1'\2")
+    return pc.if_else(pc.match_substring_regex(text, PLAIN_NUMBER), text, escaped)

@@ -86,6 +86,15 @@ def test_run_again_redoes_only_what_changed(tmp_path, small_study):
     assert redone(tmp_path / "other.parquet") == [*TABLES, "report"]
 
 
+def test_run_ends_with_the_findings_even_when_up_to_date(tmp_path, small_study):
+    first, again = (invoke("run", small_study, "-o", tmp_path) for _ in range(2))
+    assert first.stdout == again.stdout == ""
+    ending = first.stderr.partition("\nThe study\n")[2]
+    assert "How fast did people learn, and how far?\n  People improved" in ending
+    assert f"  {tmp_path / 'pooled.parquet'} " in ending
+    assert again.stderr.endswith(ending)
+
+
 def test_run_takes_its_own_tables(tmp_path, results):
     invoke("run", results / "clean.parquet", "-o", tmp_path)
     assert values(tmp_path) == values(results)

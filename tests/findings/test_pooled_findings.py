@@ -12,7 +12,7 @@ from lcfit.findings.gather import gather
 from lcfit.findings.inputs import sort_inputs
 from lcfit.findings.stretches import common_stretch
 from lcfit.numerics.ragged import Ragged
-from lcfit.reporting.sections import compose
+from lcfit.reporting.composing import compose
 from tests.naive_averaging import odd_study, scores_table
 from tests.populations import TIMES, people
 
@@ -23,7 +23,9 @@ def found(tables, name):
 
 def findings(tables):
     inputs = sort_inputs(tables, None, lcfit.Workers(1))
-    return " ".join(line for part in compose(inputs, gather(inputs))[0] for line in part.findings)
+    return " ".join(
+        line for part in compose(inputs, gather(inputs)).answers for line in part.findings
+    )
 
 
 def test_a_stretch_is_the_same_for_all_who_last_it():
@@ -87,7 +89,7 @@ def test_a_report_of_pooled_alone_keeps_names_as_text(tmp_path):
     page = lcfit.report(pooled, tmp_path / "r.html").read_text("utf-8")
     assert "<x>" not in page
     (ratio,) = re.findall(
-        r"In <x>, people took (\S+) times as long as in \$x\$", html.unescape(page)
+        r"In <x>, people took (\S+) \(.*?\) times as long as in \$x\$", html.unescape(page)
     )
     assert float(ratio) == pytest.approx(0.2, rel=0.4)
     assert {"r.rates.svg", "r.contrasts.svg", "r.forms.svg"} <= {p.name for p in tmp_path.iterdir()}

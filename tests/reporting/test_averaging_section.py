@@ -8,7 +8,7 @@ import pytest
 import lcfit
 from benchmarks import make_response_times
 from lcfit.reporting.page import build_page
-from lcfit.reporting.section import Listing
+from lcfit.reporting.section import Contents, Listing
 from lcfit.reporting.sections.averaging_section import averaging_section
 from lcfit.reporting.style import render
 from tests.naive_averaging import odd_study, practice_study, scores_table
@@ -30,7 +30,7 @@ def test_the_sample_study_leads_with_its_verdicts():
     assert form.startswith("Individual curves favour the exponential over the three-parameter")
     assert reversal.startswith("Averaging reverses the verdict in task mixed_rates")
     assert section.blocks[0] == safety
-    page, figures = build_page([section])
+    page, figures = build_page(Contents(details=[section]))
     assert len(figures) == 5
     assert "p16 in mixed_rates" in page
 

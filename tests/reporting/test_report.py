@@ -1,3 +1,4 @@
+import csv
 import html
 import os
 import shutil
@@ -15,7 +16,7 @@ from lcfit.reporting import lookup
 from lcfit.reporting.report import report_is_current
 from lcfit.reporting.wording import p_value, percent
 from lcfit.study.fitted import Study
-from tests.studies import QUICK, analyse, as_scores, noisy, stepped
+from tests.studies import QUICK, analyse, as_scores, noisy, rows, stepped
 
 OLD, NEW = stepped()
 ODD_IDS = ["<b>x</b>", "$a_b$", '</script>"&amp;', "_é学"]
@@ -65,13 +66,15 @@ def test_the_page_works_offline_and_shows_ids_as_typed(folder, browser):
     expect(page.locator("#findings")).to_contain_text("16 learners in 2 groups gave 32 curves")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     assert page.locator("img").count() == len(list(folder.glob("report.*.svg"))) >= 10
+    for fold in page.locator("summary").all():
+        fold.click()
     for name in ("<b>x</b>", "<i>t</i>", "<u>g</u>"):
         assert page.get_by_role("cell", name=name, exact=True).count()
     for name in reversed(ODD_IDS):
         page.fill("#learner", name)
         expect(page.locator("#curves figcaption").first).to_contain_text(f"Participant {name}, ")
     first = page.locator("#curves figure").first
-    expect(first).to_contain_text("2 pieces; new ones start at trial 76 (95% interval")
+    expect(first).to_contain_text("Changed at trial 76 (95% interval")
     assert (first.locator(".piece").count(), first.locator(".interval").count()) == (2, 1)
     marks = [first.locator(kind).get_attribute("d").count("M") for kind in (".outliers", ".scores")]
     clean = pq.read_table(folder / "clean.parquet", filters=[("participant", "=", ODD_IDS[0])])
@@ -87,13 +90,72 @@ def test_the_page_works_offline_and_shows_ids_as_typed(folder, browser):
     assert {url for url in requests if not url.startswith(("data:", "blob:"))} == {page.url}
 
 
+def test_few_words_are_open_and_the_analyses_are_folded(folder, browser):
+    page = browser.new_page()
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator("#curves figure")).to_have_count(2)
+    assert len(page.inner_text("body").split()) <= 1500
+    assert page.locator("table:visible").count() == 0
+    figures = [own.locator("img").count() for own in page.locator("#findings section").all()]
+    assert figures == [1, 1, 1, 1, 1, 0]
+    expect(page.locator("#findings section").last).to_contain_text("lcfit forecast clean.parquet")
+    page.locator("summary", has_text="Transitions").click()
+    expect(page.get_by_role("cell", name="76 (76 to 76)").first).to_be_visible()
+
+
+def test_a_table_is_saved_as_plain_numbers_and_inert_text(tmp_path, browser):
+    names = ["=1+1", 'a,"b";@c', "−1,5", "-3"]
+    tables = analyse(as_scores(noisy([1000 * (NEW - 3)] * 4, 50), names))
+    page = browser.new_page()
+    page.goto(lcfit.report(tables["pieces"], tmp_path / "r.html").as_uri())
+    page.locator("summary", has_text="Transitions").click()
+    with page.expect_download() as saved:
+        page.locator("button.save:visible").first.click()
+    with saved.value.path().open(encoding="utf-8-sig", newline="") as file:
+        found = {row["Participant"]: row for row in csv.DictReader(file)}
+    assert found.keys() == {"'=1+1", 'a,"b";\'@c', "−1,5", "-3"}
+    assert [found["-3"][name] for name in ("Trial", "Trial, low", "Trial, high")] == ["76"] * 3
+    assert float(found["-3"]["Before"]) == pytest.approx(1000 * (NEW[74] - 3), abs=50)
+
+
+def test_forecasts_are_drawn_and_worded_only_when_asked_for(folder, tmp_path, lcfit_command):
+    tables, figure = [folder / "clean.parquet", folder / "pieces.parquet"], tmp_path / "a.svg"
+    for flags, drawn in ((("--set", "forecast.ahead=9"), False), (("--ahead", "9"), True)):
+        lcfit_command("plot", *tables, "--learner", "a", *flags, "-o", figure)
+        assert ("forecast level" in words_in(figure)) == drawn
+    ahead = lcfit.forecast(*tables, {"forecast": {"ahead": 20, "target": -5}})
+    text = text_of(lcfit.report([ahead, *tables], tmp_path / "r.html"))
+    last = sorted(rows(ahead, task="$t_1$", ahead=20), key=lambda row: row["value"])[7]
+    assert f"the middle one, {last['participant']}, should be at {last['value']:.3g} (" in text
+    assert "reached −5 by then in 32 of 32 curves" in text
+    assert "forecast level" in words_in(tmp_path / "r.forecasts.svg")
+    assert "After 20 more trials" in text_of(lcfit.report(ahead, tmp_path / "alone.html"))
+
+
+def test_the_methods_name_every_filter(tmp_path):
+    scores = as_scores(noisy([OLD] * 4), phase=["main"] * 3 + ["pilot"], note=["ok"] * 4)
+    settings = {
+        "input": {"where": ["phase!=pilot", "note!="], "missing": ["-99"]},
+        "clean.max_length": 120,
+    }
+    clean = lcfit.clean(lcfit.normalize(scores, settings), settings)
+    methods = text_of(lcfit.report(clean, tmp_path / "r.html")).partition("were analysed")[2]
+    for part in (
+        "Of 600 rows, only those in which “phase” was not pilot and “note” was not empty were used",
+        "which excluded 150",
+        "-99 counted as missing",
+        "stopped at 120 scores",
+    ):
+        assert part in methods.partition("</p>")[0]
+
+
 def test_figures_show_names_as_typed(folder, tmp_path, lcfit_command):
     assert {"$t_1$", "<i>t</i>"} <= set(words_in(folder / "report.mean_curves.svg"))
     assert {"$g_1$", "<u>g</u>"} <= set(words_in(folder / "report.groups.svg"))
     tables, output = (folder / "clean.parquet", folder / "pieces.parquet"), tmp_path / "curves.svg"
     chosen = "--learner", "<b>x</b>", "--learner", "$a_b$", "--in-task", "$t_1$"
     lcfit_command("plot", *tables, *chosen, "-o", output)
-    wanted = {"<b>x</b> ($g_1$)", "$a_b$ (<u>g</u>)", "$t_1$, 2 pieces", "removed as an outlier"}
+    wanted = {"<b>x</b> ($g_1$)", "$a_b$ (<u>g</u>)", "$t_1$, 2 pieces", "outlier below the panel"}
     assert wanted <= set(words_in(output))
 
 
@@ -134,7 +196,15 @@ def test_a_report_says_what_its_tables_cannot_give(folder, tmp_path, kinds, line
 @pytest.mark.parametrize(
     ("curves", "lines"),
     [
-        (noisy([NEW]), ["changes course at trial 76", "fewer than 5 learners", "no timestamps"]),
+        (
+            noisy([NEW]),
+            [
+                "changes course once",
+                "At trial 76 (76 to 76)",
+                "fewer than 5 learners",
+                "no timestamps",
+            ],
+        ),
         (noisy([OLD[:30]] * 6), ["no curve has the 100 scores that two pieces need"]),
         ([np.ones(120)] * 6, ["no curve has a transition"]),
         ([OLD[:2], OLD[:1]], ["2 curves could not be fitted"]),
@@ -158,7 +228,7 @@ def test_the_verdict_on_form_allows_for_split_curves(tmp_path, split, tasks, cav
     text = text_of(tmp_path / "report.html")
     assert f"Of 8 curves, {split} (" in text
     assert text.count(f"{caveat} comparison fits one piece") == bool(caveat)
-    assert text.count("Piece by piece, learning") == bool(caveat)
+    assert text.count("the verdict is that of their pieces") == bool(caveat)
 
 
 def test_a_covariate_needs_a_participants_file(folder, tmp_path):
@@ -199,7 +269,7 @@ def test_interleaved_numbered_tasks_are_worded_plainly(tmp_path):
     assert text.index(">size 8<") < text.index(">size 12<")
 
 
-def test_few_valued_scores_are_drawn_in_their_own_units():
+def test_few_valued_scores_are_drawn_as_block_means_in_their_own_units():
     errors = 1.0 * (np.random.default_rng(0).random((2, 60)) < np.linspace(0.6, 0.1, 60))
     tables = analyse(
         as_scores(errors),
@@ -207,9 +277,10 @@ def test_few_valued_scores_are_drawn_in_their_own_units():
     )
     study = Study(tables["clean"], tables["pieces"], lcfit.Settings(fit={"scale": "normalized"}))
     for trace, own in zip(traces(study, np.arange(2)), errors, strict=True):
-        assert trace.scale == "raw"
-        assert trace.value == pytest.approx(own)
-        assert trace.pieces[0][1].mean() == pytest.approx(own.mean())
+        assert trace.scores[1] == pytest.approx(own.reshape(-1, trace.block).mean(axis=1))
+        trial, level, low, high = trace.levels[0]
+        assert np.interp(np.arange(1, 61), trial, level).mean() == pytest.approx(own.mean(), 0.01)
+        assert (np.diff([0 * low - 1e-9, low, level, high, 0 * low + 1 + 1e-9], axis=0) >= 0).all()
 
 
 def test_the_look_up_unpacks_what_was_fitted(tmp_path, browser):
@@ -219,14 +290,14 @@ def test_the_look_up_unpacks_what_was_fitted(tmp_path, browser):
     page = browser.new_page()
     page.goto(lcfit.report([tables["clean"], tables["pieces"]], tmp_path / "r.html").as_uri())
     curve = page.evaluate("unpack(learners.get('p000')[0][2])")
-    assert curve["trials"] == trials.tolist()
-    for levels, truth, noise in [
-        (curve["levels"], noisy([NEW])[0], 0),
-        (curve["pieces"], NEW, 0.1),
-    ]:
-        drawn = curve["low"] + curve["step"] * np.hstack(levels)
-        assert drawn == pytest.approx(truth, abs=curve["step"] + noise)
-    assert page.locator(".piece").first.get_attribute("d").count("M") == 2  # broken at the gap
+    ((drawn_trials, scores),) = curve["scores"]
+    assert drawn_trials == trials.tolist()
+    assert scores == pytest.approx(noisy([NEW])[0], abs=curve["step"])
+    at, level, low, high = np.hstack(curve["level"])
+    assert level == pytest.approx(NEW[np.searchsorted(trials, at)], abs=0.1)
+    assert np.all((low <= level) & (level <= high))
+    ends = [(part[0][0], part[0][-1]) for part in curve["level"]]
+    assert ends == [(1, 40), (241, 275), (276, 350)]  # broken at the gap, and the transition
 
 
 def test_raw_files_are_reported_without_cleaning(tmp_path, lcfit_command):

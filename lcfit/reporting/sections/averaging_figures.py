@@ -88,7 +88,7 @@ def _titled(cohorts: list[Row], **layout: Any) -> tuple[Figure, list[Axes]]:
     return figure, grid
 
 
-def against_mean(cohorts: list[Row]) -> Figure:
+def against_mean(measure: str, cohorts: list[Row]) -> Figure:
     figure, grid = _titled(cohorts, height=3)
     for axes, cohort in zip(grid, cohorts, strict=True):
         people = len(set(cohort["participant"]))
@@ -101,8 +101,8 @@ def against_mean(cohorts: list[Row]) -> Figure:
         lines = np.stack([mean[:, order], trend[:, order]], axis=-1)
         axes.add_collection(LineCollection(list(lines), colors=shades, linewidths=0.9, alpha=0.8))
         axes.autoscale_view()
-    figure.supxlabel("Mean across people")
-    figure.supylabel("One person")
+    figure.supxlabel(f"Mean {label(measure)} across people")
+    figure.supylabel(f"One person's {label(measure)}")
     return figure
 
 

@@ -49,7 +49,7 @@ def averaging_section(
         _side(averages, name).to_pylist()
         for name in ("linearity", "summary", "spread", "block_bias")
     )
-    section = Section("Is it safe to average these curves?")
+    section = Section("The checks on averaging")
     safety = verdicts.safety(linearity, averages.provenance.settings["average.alpha"])
     forms = [verdicts.form(summary), verdicts.reversals(summary)]
     if caveat and any(row["share_exponential"] is not None for row in summary):
@@ -123,7 +123,8 @@ def _relative_rates(section: Section, averages: Table) -> None:
 
 def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
     section.table(
-        "The linearity test. The statistic is the variance of people's bends against the mean, "
+        "The linearity test (Heathcote & Brown's Figure 4). "
+        "The statistic is the variance of people's bends against the mean, "
         "over that expected from noise. Sensitivity is roughly the chance of an alarm had the "
         "learning rates spanned a factor of ten. Good and bad days count as noise.",
         ["Task", "Averaging is", "Because", "People", "Cut to", "Statistic", "p", "Sensitivity"],
@@ -157,15 +158,14 @@ def _linearity(section: Section, averages: Table, linearity: list[Row]) -> None:
         averages,
         plotted,
         "averaging_linearity",
-        "Each person against the mean curve (Heathcote & Brown's Figure 4): a quadratic trend, "
-        "with some people's binned values as dots. Straight lines mean that people differ only in "
-        "level and scale."
+        "Each person's trend against the mean curve, with some block means as dots. Straight lines "
+        "mean that people differ only in level and scale, so that averaging is safe."
         + (
             f" At most {MOST_PLOTTED} people are drawn, at random."
             if any(row["people"] > MOST_PLOTTED for row in linearity)
             else ""
         ),
-        figures.against_mean,
+        partial(figures.against_mean, averages.provenance.facts["scores"]["score_column"]),
     )
 
 
@@ -257,7 +257,7 @@ def _spread(section: Section, spread: list[Row]) -> None:
         "Rates and asymptote-to-scale ratios of the exponential fits that identify an asymptote. "
         "Rates that span a factor of ten can make a mean of exponentials look like a power; noise "
         f"widens the span of estimates. Above a ratio of about {GEOMETRIC_LIMIT}, a geometric "
-        "mean is no cure.",
+        "mean does not remove that distortion.",
         [
             *["Task", "Geometric mean", "Curves", "Median rate", "10th to 90th percentile"],
             *["Factor", "Median ratio", f"Over {GEOMETRIC_LIMIT}"],
@@ -265,7 +265,7 @@ def _spread(section: Section, spread: list[Row]) -> None:
         (
             [
                 cohort_name(row),
-                {True: "may help", False: "no cure", None: MISSING}[row["geometric_may_help"]]
+                {True: "may help", False: "will not help", None: MISSING}[row["geometric_may_help"]]
                 + (f" ({row['reason']})" if row["reason"] else ""),
                 f"{row['identified']:,} of {row['curves']:,}",
                 number(row["rate_median"], 2),

@@ -28,10 +28,11 @@ NO_HEAD_START = (
     "starts after some can lose it to the exponential, so lcfit pool is the better judge of form."
 )
 _INSTEAD = (
-    "Use each person's own curve and the typical person's, which lcfit pool gives. "
-    "To reduce noise, average blocks of trials within each person."
+    "Use each person's own curve and the typical person's, from lcfit pool, or average blocks of "
+    "trials within each person."
 )
 _MOST_REASONS = 3
+_MOST_NAMED = 4
 
 
 def cohort_key(row: Row) -> tuple[str | None, str | None]:
@@ -65,7 +66,7 @@ def where(rows: list[Row], total: int, every: str = "every") -> str:
     noun = "group" if grouped and all(row["task"] == ONLY_TASK for row in rows) else "task"
     if len(rows) == total:
         return f" in {every} " + noun
-    return f" in {noun}{'s' if len(rows) > 1 else ''} {listed(map(cohort_name, rows))}"
+    return f" in {noun}{'s' if len(rows) > 1 else ''} {listed(map(cohort_name, rows), _MOST_NAMED)}"
 
 
 def safety(linearity: list[Row], alpha: float) -> str:
@@ -94,10 +95,8 @@ def safety(linearity: list[Row], alpha: float) -> str:
         )
     if unknown:
         why = "; or ".join(list(dict.fromkeys(row["reason"] for row in unknown))[:_MOST_REASONS])
-        sentences.append(
-            "Whether averaging across people is safe cannot be told"
-            f"{where(unknown, total, 'any')}: {why}."
-        )
+        there = " elsewhere" if unsafe or safe else where(unknown, total, "any")
+        sentences.append(f"The data cannot tell whether averaging is safe{there}: {why}.")
         if not unsafe and any(row["curves"] > 1 for row in unknown):
             sentences.append("Fit each person's curve rather than the mean.")
     return " ".join(sentences)

@@ -16,23 +16,19 @@ _MEASURES = {
 }
 
 
-def conditions_section(view: View) -> Section:
+def conditions_section(view: View) -> tuple[Section, list[str]]:
+    """The section, and the first of each kind of its findings, which open the page too."""
     section = Section("Sessions and changes of task")
-    if "effects" in view:
-        _effects(view, section)
-    if "coinciding" in view:
-        _coinciding(view, section)
-    if "shared" in view:
-        _shared(view, section)
-    return section
-
-
-def _where(view: View, row: Row) -> str:
-    return f" in {view.task_names[row['task']]}" if len(view.tasks) > 1 else ""
+    kinds = _coinciding(view, section) if "coinciding" in view else []
+    kinds += _shared(view, section) if "shared" in view else []
+    kinds += _effects(view, section) if "effects" in view else []
+    section.findings = [sentence for kind in kinds for sentence in kind]
+    more = f" There is more under “{section.heading}”."
+    return section, [own[0] + (more if own[1:] else "") for own in kinds if own]
 
 
 def _change(row: Row) -> str:
-    """As `0.2 higher (95% interval 0.1 to 0.3), or 40% (20% to 60%)`."""
+    """As `0.2 higher (0.1 to 0.3), or 40% (20% to 60%)`."""
     sign = 1 if row["value"] >= 0 else -1
 
     def sizes(value: str, low: str, high: str) -> Row:
@@ -40,7 +36,7 @@ def _change(row: Row) -> str:
         return {"value": sign * row[value], "low": ends[0], "high": ends[1]}
 
     way = "higher" if sign > 0 else "lower"
-    amount = interval(sizes("value", "low", "high"), lead="95% interval ")
+    amount = interval(sizes("value", "low", "high"))
     text = amount.replace(" (", f" {way} (", 1)
     if row["share"] is None:
         return text
@@ -64,7 +60,7 @@ def _warm_up(view: View, rows: dict[str, Row]) -> str:
         if name in rows
     ]
     return (
-        f"There is a warm-up{_where(view, size)}: after a {size['source']}, the first "
+        f"There is a warm-up{view.where(size['task'])}: after a {size['source']}, the first "
         f"{view.measured} is {_change(size)}. {fading}{''.join(growth)}"
     )
 
@@ -76,12 +72,14 @@ def _rough(value: float) -> str:
 def _adjustment(view: View, row: Row) -> str:
     column = f"“{row['source']}”"
     if row["value"] is None:
-        return f"The effect of {column}{_where(view, row)} cannot be told from that of practice."
+        return (
+            f"The effect of {column}{view.where(row['task'])} cannot be told from that of practice."
+        )
     if row["measure"] == "slope":
         lead = f"For each {row['level']} more of {column}"
     else:
         lead = f"With {column} at “{row['level']}” and not “{row['against']}”"
-    return f"{lead}{_where(view, row)}, the {view.measured} is {_change(row)}."
+    return f"{lead}{view.where(row['task'])}, the {view.measured} is {_change(row)}."
 
 
 def _label(row: Row) -> str:
@@ -90,30 +88,26 @@ def _label(row: Row) -> str:
     return _MEASURES.get(row["measure"]) or f"{row['level']}, against {row['against']}"
 
 
-def _effects(view: View, section: Section) -> None:
+def _effects(view: View, section: Section) -> list[list[str]]:
     rows = view.rows("effects")
     warm = [row for row in rows if row["measure"] in _MEASURES]
     terms = groupby(warm, lambda row: (row["task"], row["source"]))
     told = [{row["measure"]: row for row in own} for _, own in terms][:_MOST_TOLD]
-    section.findings += [_warm_up(view, own) for own in told if "warm_up" in own]
+    kinds = [[_warm_up(view, own) for own in told if "warm_up" in own]]
     adjusted = [row for row in rows if row["measure"] not in _MEASURES]
-    section.findings += [_adjustment(view, row) for row in adjusted[:_MOST_TOLD]]
-    left = listed(
-        ["once warmed up"] * bool(warm)
-        + ["with each adjusted column at the value that the others are set against"]
-        * bool(adjusted)
-    )
+    kinds.append([_adjustment(view, row) for row in adjusted[:_MOST_TOLD]])
+    states = ["once warmed up"] if warm else []
+    if adjusted:
+        states.append("with each adjusted column at the value that the others are set against")
     if view.settings.select.criterion == "calibrated":
         section.paragraph(
             "These effects are no transitions. Each learner's own share of them was taken out of "
-            f"the scores, so the levels of pieces and of pooled curves are those {left}.",
-            "The lines drawn through single learners' scores have the effects put back.",
+            f"the scores, so the levels of pieces and of pooled curves are those {listed(states)}.",
+            "In the figures of single curves, a thin line has the effects put back.",
         )
     else:
-        section.findings.append(
-            "Only the calibrated criterion takes these effects out, so here they may pass for "
-            "transitions."
-        )
+        caveat = "Only the calibrated criterion takes these effects out, so here they may pass for"
+        kinds.append([f"{caveat} transitions."])
     section.table(
         f"Effects on the {view.measured}, from the task's typical one, with 95% intervals.",
         [*view.task_header, "Break or column", "Effect", "Size", "As a share"],
@@ -131,10 +125,12 @@ def _effects(view: View, section: Section) -> None:
         ),
         labels=len(view.task_header) + 2,
     )
+    return kinds
 
 
-def _coinciding(view: View, section: Section) -> None:
+def _coinciding(view: View, section: Section) -> list[list[str]]:
     rows, adjusted = view.rows("coinciding"), view.inputs.facts["scores"].get("adjusted", [])
+    told = []
     for row in rows[:_MOST_TOLD]:
         name, count = row["coincides_with"], row["transitions"]
         event = "at a pause of over an hour" if name == "pause" else f"at a new {name}"
@@ -148,7 +144,7 @@ def _coinciding(view: View, section: Section) -> None:
                 meaning += f" If so, --adjust {name} takes its effect out."
         elif view.settings.select.criterion != "calibrated":
             meaning = "That may be a warm-up, and not a new strategy."
-        section.findings.append(
+        told.append(
             f"{count:,} of {counted(row['of'], 'transition')} {'falls' if count == 1 else 'fall'} "
             f"{event}, where chance would put {_rough(row['expected'])}. {meaning}"
         )
@@ -161,10 +157,11 @@ def _coinciding(view: View, section: Section) -> None:
             for row in rows
         ),
     )
+    return [told]
 
 
-def _shared(view: View, section: Section) -> None:
-    rows = view.rows("shared")
+def _shared(view: View, section: Section) -> list[list[str]]:
+    rows, told = view.rows("shared"), []
     for row in rows[:_MOST_TOLD]:
         group = f" of group {row['group']}" if row.get("group") is not None else ""
         meaning = (
@@ -175,9 +172,9 @@ def _shared(view: View, section: Section) -> None:
         )
         ends = [number(row[name], 6) for name in ("first_trial", "last_trial")]
         when = f"trial, {ends[0]}" if ends[0] == ends[1] else f"time, trials {ends[0]} to {ends[1]}"
-        section.findings.append(
-            f"{row['learners']:,} of {row['of']:,} learners{group}{_where(view, row)} change at "
-            f"the same {when}. {meaning}"
+        told.append(
+            f"{row['learners']:,} of {row['of']:,} learners{group}{view.where(row['task'])} "
+            f"change at the same {when}. {meaning}"
         )
     view.table(
         section,
@@ -192,3 +189,4 @@ def _shared(view: View, section: Section) -> None:
             for row in rows
         ),
     )
+    return [told]

@@ -47,8 +47,6 @@ def data_section(view: View) -> Section:
 
 def _reading(view: View) -> list[str]:
     facts, given = view.inputs.facts["scores"], view.settings.input
-    normalized = view.inputs.facts.get("normalized")
-    better = given.better or (normalized["better"] if normalized else None)
     row = "row" if given.layout == "long" else "cell"
     sentences = [
         f"lcfit read {counted(facts['rows_read'], row)} from {counted(facts['files'], 'file')}, "
@@ -56,8 +54,8 @@ def _reading(view: View) -> list[str]:
     ]
     if given.layout == "long":
         sentences.append(f"The measure is “{facts['score_column']}”.")
-    if better:
-        sentences.append(f"{better.capitalize()} is better.")
+    if view.better:
+        sentences.append(f"{view.better.capitalize()} is better.")
     if facts["rows_filtered"]:
         rule = listed(given.where)
         sentences.append(f"The filter {rule} left out {counted(facts['rows_filtered'], row)}.")

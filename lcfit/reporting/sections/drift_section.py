@@ -6,11 +6,10 @@ from lcfit.reporting.sections.view import View, interval
 from lcfit.reporting.wording import fixed, listed, number
 
 _VERDICTS = {
-    "pieces": "Pieces predict new learners better than slow drift does{}.",
-    "drift": "Slow drift predicts new learners better than pieces do{}, so read these transitions "
-    "as places where a gradual change shows, and not as sudden ones.",
-    "neither": "These data cannot tell pieces from slow drift{}: they predict new learners about "
-    "equally well.",
+    "pieces": "Sudden changes describe the curves better than slow drift does{}.",
+    "drift": "Slow drift describes the curves better than sudden changes do{}, so read these "
+    "transitions as places where a gradual change shows.",
+    "neither": "Whether the changes are sudden or a slow drift cannot be told{}.",
 }
 
 
@@ -21,7 +20,7 @@ def drift_section(view: View) -> Section:
     rows = view.rows("drift")
     for verdict, sentence in _VERDICTS.items():
         if tasks := [view.task_names[row["task"]] for row in rows if row["favours"] == verdict]:
-            where = f" in {listed(tasks)}" if len(view.tasks) > 1 else ""
+            where = f" in {listed(tasks)}" if len(view.tasks) > len(tasks) else ""
             section.findings.append(sentence.format(where))
     section.paragraph(
         "A level that drifts slowly can look like a few changes of course. Both accounts were "

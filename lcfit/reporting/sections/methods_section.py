@@ -1,13 +1,15 @@
-"""A methods paragraph that states the settings used."""
+"""A methods paragraph of all that was done, to paste into a paper; and every setting used."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from lcfit import __version__
 from lcfit.findings.comparisons import HARMLESS_REMOVAL
+from lcfit.numerics.population.forms import STRONG_ODDS
 from lcfit.reporting.section import Section
+from lcfit.reporting.sections.pooled_sections import NOISES
 from lcfit.reporting.sections.view import CRITERION_NAMES, FORMULAS, MODELS, View
-from lcfit.reporting.wording import counted, listed, number
+from lcfit.reporting.wording import counted, listed, number, percent
 from lcfit.stages.transitions.controls import NOISE_BLOCK
 
 _NORMALIZING = {
@@ -15,6 +17,7 @@ _NORMALIZING = {
     "standardized": "standardized, as they take under 10 different values",
     "given": "taken to be on the normal scale already",
 }
+_SCALES = {"raw": "raw scores", "log": "log scores", "normalized": "normalized scores"}
 
 
 def methods_section(view: View) -> Section:
@@ -24,15 +27,18 @@ def methods_section(view: View) -> Section:
     short = view.inputs.study.chosen is not None and "piece_counts" not in view
     section.paragraph(
         f"The data were analysed with lcfit {__version__} (seed {view.settings.seed}).",
+        *_reading(view),
         *(_normalizing(view) if "normalized" in lineage else []),
         *(_cleaning(view) if "clean" in lineage else []),
+        *_adjusting(view),
         *(_fitting(view) if "fits" in lineage else []),
         *(_selecting(view) if chosen and not short else []),
         ("No curve could have more than one piece." if short else ""),
         *(_controlling(view) if "transitions" in lineage else []),
+        *(_pooling(view) if view.rows("models") else []),
+        *_further(view),
+        "All intervals are 95%.",
     )
-    if view.rows("models"):
-        section.paragraph(*_pooling(view))
     tables = [*view.inputs.tables.values(), *filter(None, [view.inputs.study.chosen])]
     used = {key: t.provenance.settings[key] for t in tables for key in t.provenance.shaped_by}
     section.table(
@@ -48,38 +54,148 @@ def methods_section(view: View) -> Section:
     return section
 
 
-def _where(by_task: Mapping[str, str], value: str) -> str:
+def _where(view: View, by_task: Mapping[str, str], value: str) -> str:
     """` in a and b`, unless every task has this value."""
-    tasks = [task for task, own in by_task.items() if own == value]
+    tasks = [view.task_names.get(task, task) for task, own in by_task.items() if own == value]
     return f" in {listed(tasks)}" if len(tasks) < len(by_task) else ""
+
+
+def _span(values: Iterable[float]) -> str:
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(number(value) for value in (ordered[0], ordered[-1])))
+
+
+def _condition(rule: str) -> str:
+    """A `--where` rule in words."""
+    column, _, value = rule.partition("=")
+    verb = "matched" if "*" in value else "was"
+    if not column.endswith("!"):
+        return f"“{column}” {verb} {value or 'empty'}"
+    return f"“{column[:-1]}” {'did not match' if '*' in value else 'was not'} {value or 'empty'}"
+
+
+def _reading(view: View) -> list[str]:
+    facts, given = view.inputs.facts["scores"], view.settings.input
+    unit = "row" if given.layout == "long" else "cell"
+    measure = "the score" if view.column == "score" else view.measured
+    sentences = [
+        f"The measure was {measure}"
+        + (f", with {view.better} values better." if view.better else ".")
+    ]
+    if given.recode:
+        sentences.append(f"Responses were coded as {listed(given.recode, len(given.recode))}.")
+    if given.where:
+        sentences.append(
+            f"Of {counted(facts['rows_read'], unit)}, only those in which "
+            f"{listed(map(_condition, given.where), len(given.where))} were used, which excluded "
+            f"{facts['rows_filtered']:,}."
+        )
+    if given.missing:
+        sentences.append(
+            f"Values of {listed(given.missing, len(given.missing))} counted as missing."
+        )
+    if facts["rows_missing"]:
+        sentences.append(f"We excluded {counted(facts['rows_missing'], unit)} with no score.")
+    source = ""
+    if whole := view.overall("sizes"):
+        source = f" from {counted(whole['participants'], 'participant')}"
+        if len(groups := view.inputs.strata.all_groups) > 1:
+            source += f" in {len(groups):,} groups"
+        if len(view.tasks) > 1:
+            source += f", making {counted(whole['curves'], 'curve')} in {len(view.tasks):,} tasks"
+    sentences.append(f"The analysis had {counted(facts['scores'], 'score')}{source}.")
+    if len(given.trial) > 1:
+        sentences.append(f"Trials were ordered by {', then '.join(f'“{c}”' for c in given.trial)}.")
+    return sentences
 
 
 def _normalizing(view: View) -> list[str]:
     methods = view.inputs.facts["normalized"]["methods"]
+    scales = view.inputs.facts["fits"]["scales"] if "fits" in view.inputs.facts else {}
+    lead = "Scores"
+    if scales and "normalized" not in scales.values():
+        lead = "For screening and for summaries across curves, scores"
     return [
-        f"Scores{_where(methods, method)} were {text}, with higher better."
+        f"{lead}{_where(view, methods, method)} were {text}."
         for method, text in _NORMALIZING.items()
         if method in methods.values()
     ]
 
 
 def _cleaning(view: View) -> list[str]:
-    rules, tasks = view.settings.clean, view.inputs.facts["clean"]["tasks"].values()
-    walks = sorted(task["walk_variance"] for task in tasks if task["walk_variance"] is not None)
-    if not walks:
-        return []
-    walk = " to ".join(dict.fromkeys(number(value) for value in (walks[0], walks[-1])))
-    sentences = [
-        f"A score was removed if its probability of being an outlier exceeded {rules.threshold:g}, "
-        f"under a random walk (variance {walk}) mixed with Gaussian outliers (prior "
-        f"{rules.outlier_prior:g}, mean {number(rules.outlier_mean)}, variance "
-        f"{rules.outlier_variance:g})"
-        + (f"; the first {rules.protect_first} were never removed." if rules.protect_first else ".")
+    rules, facts = view.settings.clean, view.inputs.facts["clean"]
+    walks = [
+        own["walk_variance"] for own in facts["tasks"].values() if own["walk_variance"] is not None
     ]
-    if view.settings.report.noise_lag == view.settings.select.noise_sigma == "auto":
+    sentences = ["No outliers were removed."]
+    if walks and rules.outlier_prior:
+        share = percent(facts["outliers"] / view.inputs.facts["scores"]["scores"], 1)
+        spared = (
+            f", sparing each curve's first {rules.protect_first}" if rules.protect_first else ""
+        )
+        sentences = [
+            f"We removed {counted(facts['outliers'], 'score')} ({share}) whose probability of "
+            f"being an outlier exceeded {rules.threshold:g} under a random walk (variance "
+            f"{_span(walks)}) mixed with Gaussian outliers (prior {rules.outlier_prior:g}, mean "
+            f"{number(rules.outlier_mean)}, variance {rules.outlier_variance:g}){spared}."
+        ]
+    if count := facts["in_short_curves"]:
         sentences.append(
-            f"Where over {HARMLESS_REMOVAL:.1%} of a task's scores were removed, variance "
-            "explained subtracts the noise among scores two apart: removal makes neighbours alike."
+            f"Curves with under {rules.min_length:,} scores were excluded from the piecewise fits "
+            f"({counted(count, 'score')})."
+        )
+    if count := facts["beyond_max_length"]:
+        sentences.append(
+            f"Those fits stopped at {rules.max_length:,} scores, which excluded {count:,}."
+        )
+    return sentences
+
+
+def _adjusting(view: View) -> list[str]:
+    rows, sentences = view.rows("effects"), []
+    if breaks := dict.fromkeys(row["source"] for row in rows if row["measure"] == "warm_up"):
+        sentences.append(
+            f"A warm-up after each {listed(breaks)} was estimated as a shift that fades "
+            "exponentially, with its own size for each participant."
+        )
+    if columns := [f"“{column}”" for column in view.settings.input.adjust]:
+        sentences.append(
+            f"The effect of {listed(columns, len(columns))} was estimated for each participant."
+        )
+    if sentences and view.settings.select.criterion == "calibrated":
+        sentences.append(
+            "Such effects were subtracted before transitions and rates were estimated."
+        )
+    return sentences
+
+
+def _further(view: View) -> list[str]:
+    settings, sentences = view.settings, []
+    if "drift" in view:
+        sentences.append(
+            "Pieces were compared with slow drift by their predictions for held-out participants."
+        )
+    if "variance" in view and settings.report.noise_lag == settings.select.noise_sigma == "auto":
+        sentences.append(
+            "Variance explained was net of the noise in second differences, taken between scores "
+            f"two apart where over {HARMLESS_REMOVAL:.1%} had been removed."
+            if "clean" in view.inputs.facts and view.inputs.facts["clean"]["outliers"]
+            else "Variance explained was net of the noise in second differences."
+        )
+    if terms := [row["column"] for row in view.rows("covariates") if not row["reason"]]:
+        sentences.append(
+            f"Performance and improvement were regressed on {listed(terms, len(terms))}, with "
+            "standard errors clustered by participant where they gave several curves."
+        )
+    if "averages" in view.inputs.tables and not view.lone:
+        sentences.append(
+            "Following Heathcote and Brown, the safety of averaging was tested by the linearity of "
+            f"each participant's raw curve against the mean (α = {settings.average.alpha:g})."
+        )
+    if "outlook" in view:
+        sentences.append(
+            f"Forecasts of the next {settings.forecast.ahead:,} {view.steps} averaged over past "
+            "transitions and allowed for further ones."
         )
     return sentences
 
@@ -87,31 +203,43 @@ def _cleaning(view: View) -> list[str]:
 def _fitting(view: View) -> list[str]:
     fit, scales = view.settings.fit, view.inputs.facts["fits"]["scales"]
     clock = "follows the trial numbers" if fit.time == "trial" else "counts the scores used"
-    on = listed(f"{scale} scores{_where(scales, scale)}" for scale in sorted(set(scales.values())))
+    on = listed(
+        f"{_SCALES[scale]}{_where(view, scales, scale)}" for scale in sorted(set(scales.values()))
+    )
     return [
-        f"Following Donner and Hardy (2015, Psychonomic Bulletin & Review 22:1308), each curve of "
-        f"{on} was fitted by least squares with up to {fit.max_pieces} pieces of at least "
+        f"Following Donner and Hardy (2015, Psychonomic Bulletin & Review 22:1308), each curve "
+        f"({on}) was fitted by least squares with up to {fit.max_pieces} pieces of at least "
         f"{fit.min_window} scores, at the best of all transition points.",
-        f"Each piece is a separate {MODELS[fit.model]}, f(t) = {FORMULAS[fit.model]}, where t "
-        f"{clock} and restarts at 1.",
+        f"Each piece was a separate {MODELS[fit.model]}, f(t) = {FORMULAS[fit.model]}, where t "
+        f"{clock} and restarts at 1 in each piece.",
     ]
 
 
 def _pooling(view: View) -> list[str]:
     models, form = view.rows("models"), view.settings.pool.model
     noises = {row["task"]: row["noise"] for row in models}
-    noise = listed(f"{name}{_where(noises, name)}" for name in dict.fromkeys(noises.values()))
+    noise = listed(
+        f"{NOISES[name]}{_where(view, noises, name)}" for name in dict.fromkeys(noises.values())
+    )
     shape = "exponential and power-law curves, averaged by their marginal likelihoods"
     sentences = [
-        "Rates of learning come from a nonlinear mixed model of each task's raw scores, with "
+        "Rates of learning came from a nonlinear mixed model of each task's raw scores, with "
         f"{shape if form == 'auto' else 'the ' + MODELS[form]}.",
         "Each person had their own first level, last level and speed, from a Gaussian population "
-        f"with a mean for each group. Noise was {noise}, with AR(1) wander in the level; "
-        f"{counted(sum(row['wild'] for row in models), 'wild score')} did not count.",
+        + ("with a mean for each group. " if view.groups else "for the task. ")
+        + f"Noise was {noise}, with AR(1) variation in the level.",
+        f"The final level was taken after {_span(row['horizon'] for row in models)} "
+        f"{view.practice}, and the half-time is the practice needed to get halfway to it.",
     ]
+    if wild := sum(row["wild"] for row in models):
+        sentences.append(f"This model took all scores, and itself set aside {wild:,} as extreme.")
+    if "forms" in view:
+        sentences.append(f"A Bayes factor of {STRONG_ODDS:g} was taken to favour either form.")
+    if view.rows("forms", of="pieces"):
+        sentences.append("Where many curves were split, the forms were compared in the pieces.")
     if view.rows("contrasts"):
         sentences.append(
-            "Contrasts have sandwich standard errors with Bell and McCaffrey's corrections, and "
+            "Contrasts had sandwich standard errors with Bell and McCaffrey's corrections, and "
             "Holm's adjustment."
         )
     return sentences
@@ -132,10 +260,11 @@ def _selecting(view: View) -> list[str]:
     rule = f"the {CRITERION_NAMES[select.criterion]} criterion"
     if select.criterion == "calibrated":
         return [
-            f"A curve was split where {rule} rejected one smooth piece at level {select.alpha:g}. "
-            "That test sums the evidence over all transition points and shapes under a fixed "
-            "prior, allows for wandering levels and wild scores, and is calibrated by simulation.",
-            "The number of pieces, their starts with 95% intervals, and their parameters were then "
+            f"A curve was split where a test rejected one smooth piece at α = {select.alpha:g}. "
+            "The test sums the evidence over all transition points and shapes under a fixed "
+            "prior, allows for correlated noise and extreme scores, and is calibrated by "
+            "simulation.",
+            "The number of pieces, their starts, and their parameters were then "
             "taken from the posterior, under a prior learned from the task's curves where enough "
             "of them were split.",
         ]

@@ -37,7 +37,7 @@ def curves(view: View) -> Figure:
                 axes.plot(means["trial"], means["value"], "o", ms=4.5, **look)
         if view.groups:
             style.inset_legend(axes, "lower right" if rising else "upper right")
-        column = style.label(view.inputs.facts["scores"]["score_column"])
+        column = style.label(view.column)
         axes.set(title=view.title(task), xlabel=view.practice.capitalize(), ylabel=column)
     return figure
 
@@ -47,7 +47,7 @@ def contrasts(view: View, rows: list[Row], level: float) -> Figure:
     clearest = sorted(range(len(found)), key=lambda at: min(r["p_adjusted"] for r in found[at]))
     shown = [found[at] for at in sorted(clearest[:MOST_COMPARISONS])]
     figure, grid = style.panels(3, 3, 0.7 + 0.25 * len(shown), sharey=True)
-    column = style.label(view.inputs.facts["scores"]["score_column"])
+    column = style.label(view.column)
     titles = [f"Initial {column}: difference", f"Final {column}: difference", "Half-time: ratio"]
     for measure, (axes, title) in enumerate(zip(grid, titles, strict=True)):
         for at, row in enumerate(own[measure] for own in shown):

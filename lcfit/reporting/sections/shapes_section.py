@@ -1,4 +1,4 @@
-"""The shape of learning: average curves, single curves, and how many pieces they take."""
+"""The shape of learning: average curves, and how many pieces they take."""
 
 from functools import partial
 
@@ -6,10 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from lcfit.findings.pooled_curves import OFTEN_SPLIT
-from lcfit.findings.traces import Trace
 from lcfit.reporting import style
-from lcfit.reporting.plot import MOST_VECTOR_POINTS, draw_traces
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections.view import (
     CRITERION_NAMES,
@@ -17,19 +14,17 @@ from lcfit.reporting.sections.view import (
     SAME_STRETCH,
     View,
     interval,
-    p_is,
     worded,
 )
 from lcfit.reporting.wording import counted, fixed, listed, number, p_value, percent
-from lcfit.stages.transitions.controls import MAX_LENGTH
 
 _SHARES = {
     "noise_share": "Noise",
-    "ar": "AR",
+    "ar": "Previous score",
     "one_piece": "One piece",
     "piecewise": "Piecewise",
-    "delta_one_piece": "Δ one piece",
-    "delta_piecewise": "Δ piecewise",
+    "delta_one_piece": "One piece over previous",
+    "delta_piecewise": "Piecewise over one piece",
 }
 _MANY_PIECES = 5
 _NAMED_CURVES = 3
@@ -39,7 +34,7 @@ _FEW_DOTS = 150
 _LEGEND_ROOM = 0.12  # of a panel's height, for each line
 
 
-def shapes_section(view: View, shown: list[Trace]) -> Section:
+def shapes_section(view: View) -> Section:
     section = Section("The shape of learning")
     _progress(view, section)
     if not view.lone and view.has("mean_curves", section, "Average curves"):
@@ -50,17 +45,6 @@ def shapes_section(view: View, shown: list[Trace]) -> Section:
             "counted is in every point. A smooth average does not show that anyone's own curve is "
             f"smooth.{view.shown_note}",
             partial(_draw_means, view),
-        )
-    if shown:
-        section.figure(
-            "examples",
-            "Single curves and their fits"
-            + (
-                "."
-                if len(shown) == len(view.inputs.study.curves)
-                else ": a random sample, spread over tasks and numbers of pieces."
-            ),
-            partial(draw_traces, shown, view.task_names),
         )
     if view.has("variance", section, "Variance explained"):
         _variance(view, section)
@@ -119,7 +103,7 @@ def _draw_means(view: View) -> Figure:
             if not len(mean["t"]):
                 continue
             mean |= {column: drawn(mean[column]) for column in ("value", "fitted")}
-            dense = len(mean["t"]) > MOST_VECTOR_POINTS
+            dense = len(mean["t"]) > style.MOST_VECTOR_POINTS
             dots, ink = (mean["t"], mean["value"], "."), colour if name else "#666666"
             size = 6 if len(mean["t"]) <= _FEW_DOTS else 3.5
             axes.plot(*dots, ms=size, mew=0, color=ink, alpha=0.7, rasterized=dense)
@@ -135,7 +119,7 @@ def _draw_means(view: View) -> Figure:
         axes.set(
             title=view.title(task),
             xlabel="Trial" if view.settings.fit.time == "trial" else "Scores completed",
-            ylabel="Average score",
+            ylabel=style.label(f"Average {view.column}"),
         )
     return figure
 
@@ -161,27 +145,32 @@ def _variance(view: View, section: Section) -> None:
     view.table(
         section,
         "The share of the variance within curves that is noise, and the share of the rest that "
-        "each description explains, allowing for its parameters. AR predicts each score by the one "
-        "before, and is negative where that is worse than the curve's mean. Each Δ is the share "
-        "explained of what the simpler description leaves."
-        + (" A dash: too little is left beyond the noise to measure." if None in values else "")
-        + (
-            " Noise is itself estimated, so a share can pass 100%."
-            if any(value > 1 for value in filter(None, values))
-            else ""
-        ),
+        "each description explains, allowing for its parameters. “Previous score” predicts each "
+        "score by the one before (the paper's AR). The last columns are shares of what the simpler "
+        "description leaves (its Δ). “None” means no better than the simpler description, or than "
+        "the curve's mean."
+        + (" A dash: too little is left beyond the noise to measure." if None in values else ""),
         (["Model"] if several else []) + list(shares.values()),
         (
             view.labels(row)
             + ([row["model"]] if several else [])
-            + [percent(row[name], 1) for name in shares]
+            + [_share(row[name]) for name in shares]
             for row in rows
         ),
     )
 
 
 def _explained(share: float) -> str:
-    return "all of it" if share >= 1 else "none of it" if share <= 0 else percent(share, 1)
+    if share >= 1:
+        return "as much as can be measured"
+    return "nothing measurable" if share <= 0 else percent(share)
+
+
+def _share(share: float | None) -> str:
+    """An estimate outside 0 to 1 is no share."""
+    if share is not None and not 0 <= share <= 1:
+        return "none" if share < 0 else "about 100%"
+    return percent(share, 1)
 
 
 def _models(view: View, section: Section) -> None:
@@ -244,12 +233,11 @@ def _draw_noise(view: View) -> Figure:
     return figure
 
 
-def pieces_section(view: View, shown: list[Trace]) -> Section:
+def pieces_section(view: View) -> Section:
     section = Section("How many pieces?")
     if not view.has("piece_counts", section, "Pieces, transitions and durations"):
         return section
     criterion = view.settings.select.criterion
-    section.findings.append(_split_finding(view, shown))
     section.paragraph(
         f"This report uses the {CRITERION_NAMES[criterion]} criterion.",
         f"The calibrated criterion is built to split a smooth curve at most "
@@ -288,70 +276,11 @@ def pieces_section(view: View, shown: list[Trace]) -> Section:
     return section
 
 
-def _split_finding(view: View, shown: list[Trace]) -> str:
-    split = view.overall("estimates", measure="share_split")
-    smooth, gap = (
-        view.overall("controls", measure="share_split", source=source)
-        for source in ("smooth", "difference")
-    )
-    count, curves = round(split["value"] * split["n"]), view.overall("sizes")["curves"]
-    control = f"{percent(smooth['value'])} of smooth curves with similar noise" if smooth else ""
-    if smooth and view.overall("sizes")["longest"] > MAX_LENGTH:
-        control += f" (cut to {MAX_LENGTH:,} scores)"
-    if curves == 1 and shown:
-        starts = [number(trials[0].item()) for trials, _ in shown[0].pieces[1:]]
-        trials = f"trial{'s' if len(starts) > 1 else ''} {listed(starts, 10)}"
-        sentences = [f"The curve changes course at {trials}." if starts else "One piece fits."]
-        if chance := shown[0].p_value:
-            sentences.append(f"Against one smooth piece, {p_is(p_value(np.log10(chance)))}.")
-        sentences += [f"The same procedure splits {control}."] if control else []
-    else:
-        among = counted(split["n"], "curve") + (
-            " long enough to split" if split["n"] < curves else ""
-        )
-        many = f"{count:,} ({percent(split['value'])})" if count else "none"
-        sentences = [
-            f"Of {among}, {many} took more than one piece under the "
-            f"{CRITERION_NAMES[view.settings.select.criterion]} criterion"
-            + (f", against {control}." if control and count else ".")
-        ]
-        if view.settings.select.criterion != "calibrated":
-            one = view.overall("piece_counts", criterion="calibrated", n_pieces=1)
-            sentences.append(
-                "The calibrated criterion, which allows for noise that drifts, splits "
-                f"{percent(1 - one['share'])}."
-            )
-        elif count and gap and gap["low"] is not None:
-            sentences.append(
-                "So few could be chance; each curve's own p-value says more about it."
-                if view.chance_splits
-                else "That is more than chance would give."
-            )
-        if short := curves - split["n"]:
-            sentences.append(
-                f"Two pieces need {2 * view.settings.fit.min_window:,} scores, which "
-                f"{counted(short, 'curve')} did not have; a smaller fit.min_window lowers that."
-            )
-    if limited := view.overall("estimates", measure="share_at_max_pieces").get("value"):
-        sentences.append(
-            f"{counted(round(limited * split['n']), 'curve')} reached fit.max_pieces "
-            f"({view.settings.fit.max_pieces}), and may have more."
-        )
-    return " ".join(sentences)
-
-
 def one_piece_caveat(view: View) -> str:
     """For the verdict on power or exponential, if the study or a task has many split curves."""
-
-    def often_split(**where: str) -> bool:
-        if not (split := view.overall("estimates", measure="share_split", **where)):
-            return False
-        curves = (view.overall("sizes", **where) or {"curves": split["n"]})["curves"]
-        return round(split["value"] * split["n"]) >= OFTEN_SPLIT * curves
-
     where = ""
-    if not often_split():
-        if not (tasks := [name for t, name in view.task_names.items() if often_split(task=t)]):
+    if not view.often_split():
+        if not (tasks := [name for t, name in view.task_names.items() if view.often_split(t)]):
             return ""
         where = f" in {listed(tasks)}"
     curves = "a curve that has" if view.overall("sizes").get("curves") == 1 else "curves that have"

@@ -1,6 +1,8 @@
 """What happens at transitions, beside the controls: Donner & Hardy's Fig. 2."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,12 +12,11 @@ from matplotlib.ticker import PercentFormatter
 from lcfit.findings.changes import FEWEST
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import CRITERION_NAMES, View, interval
-from lcfit.reporting.wording import counted, fixed, number, p_value, percent
+from lcfit.reporting.sections.view import CRITERION_NAMES, View, interval, when
+from lcfit.reporting.wording import MISSING, counted, fixed, number, p_of, p_value, percent
 from lcfit.stages.transitions import GAIN_LAGS, SURPASS_WITHIN
 from lcfit.stages.transitions.controls import MAX_LENGTH, NOISE_BLOCK
 
-_MOST_LISTED = 40
 _LONGEST_WAIT = 1000
 _QUARTILES = {1: "shortest quarter", 2: "second", 3: "third", 4: "longest quarter"}
 
@@ -34,6 +35,8 @@ def transitions_section(view: View) -> Section:
     table = view.inputs.tables.get("transitions")
     if "sizes" in view and "piece_counts" not in view and not (table and len(table)):
         return section  # the section on pieces says why
+    if "transition_list" in view:
+        _listing(view, section)
     if table is None:
         section.left_out("Transitions and durations", "no transitions table was given")
         return section
@@ -44,8 +47,6 @@ def transitions_section(view: View) -> Section:
     if not len(table):
         section.left_out("Jumps, gains and durations", "no curve has a transition")
         return section
-    if len(table) <= _MOST_LISTED:
-        _listing(view, section)
     if len(table) < FEWEST:
         section.left_out("Averages over transitions", f"there are fewer than {FEWEST}")
         return section
@@ -181,20 +182,29 @@ def _listing(view: View, section: Section) -> None:
             return "never"
         return number(trials) if trials <= _LONGEST_WAIT else f"over {_LONGEST_WAIT:,}"
 
+    rows, count = view.rows("transition_list"), len(view.inputs.study.later())
+    optional: dict[str, tuple[str, Callable[[Any], str]]] = {
+        "before": ("Before", number),
+        "after": ("After", number),
+        "reached": ("At the piece's end", number),
+        "p_value": ("The curve's p", p_of),
+        "trials_to_surpass": (f"{view.steps.capitalize()} to surpass", wait),
+        "coincides_with": ("Coincides with", lambda names: names or MISSING),
+    }
+    columns = {name: own for name, own in optional.items() if name in rows[0]}
+    which = (
+        "Every transition"
+        if len(rows) == count
+        else f"The first {len(rows)} of {count:,} transitions"
+    )
     section.table(
-        "Every transition. The jump and the gain are the new piece less the old one's extension, "
-        "on the fitted scale; negative is worse.",
-        [
-            *["Participant", *view.task_header, "Trial", "Jump", "Gain after 50"],
-            f"{view.steps.capitalize()} to surpass",
-        ],
+        f"{which}, with the 95% interval of its trial, and the fitted level of {view.measured} on "
+        "either side.",
+        ["Participant", *view.task_header, "Trial", *(title for title, _ in columns.values())],
         (
-            [
-                *(row["participant"], *view.task_label(row)),
-                *(number(row[name]) for name in ("trial", "jump", "gain_50")),
-                wait(row["trials_to_surpass"]),
-            ]
-            for row in view.inputs.tables["transitions"].to_arrow().to_pylist()
+            [row["participant"], *view.task_label(row), when(row)]
+            + [word(row[name]) for name, (_, word) in columns.items()]
+            for row in rows
         ),
         labels=1 + len(view.task_header),
     )

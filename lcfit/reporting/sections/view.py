@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from lcfit.config.select_settings import CRITERIA
 from lcfit.findings.inputs import Inputs
+from lcfit.findings.pooled_curves import OFTEN_SPLIT
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.wording import MISSING, number, percent, task_names
+from lcfit.reporting.wording import MISSING, number, percent, task_names, trial_number
 from lcfit.study.summaries import Row, Summaries, Unavailable
 from lcfit.tables.schema import ONLY_TASK
 
@@ -60,6 +61,7 @@ class View:
             self.tasks = sorted(sizes, key=lambda name: -sizes[name])
             self.everyone, self.groups = inputs.strata.everyone, inputs.strata.groups
         self.task_names = task_names(self.tasks, self.settings.input.task)
+        self._places = {task: place for place, task in enumerate(self.task_names)}
 
     def __contains__(self, name: str) -> bool:
         return name in self.found.tables
@@ -81,8 +83,7 @@ class View:
     def rows(self, name: str, **where: Any) -> list[Row]:
         """In the order of `task_names`, after any rows of all tasks."""
         rows = self.select(name, where).to_pylist() if name in self else []
-        places = {task: place for place, task in enumerate(self.task_names)}
-        return sorted(rows, key=lambda row: places.get(row.get("task"), -1))
+        return sorted(rows, key=lambda row: self._places.get(row.get("task"), -1))
 
     def overall(self, name: str, **where: Any) -> Row:
         """The whole study's first such row; empty if there is none."""
@@ -113,8 +114,37 @@ class View:
     @property
     def measured(self) -> str:
         """What to call a score: by the user's name for its column."""
-        column = self.inputs.facts["scores"]["score_column"]
-        return "score" if column == "score" else f"“{column}”"
+        return "score" if self.column == "score" else f"“{self.column}”"
+
+    @property
+    def column(self) -> str:
+        return self.inputs.facts["scores"]["score_column"]
+
+    @property
+    def better(self) -> str | None:
+        """`higher` or `lower`, where that is known."""
+        normalized = self.inputs.facts.get("normalized")
+        return self.settings.input.better or (normalized["better"] if normalized else None)
+
+    def where(self, task: str | None) -> str:
+        """` in TASK`, in a study of several."""
+        return f" in {self.task_names[task]}" if task and len(self.tasks) > 1 else ""
+
+    def with_interval(self, row: Row) -> Row:
+        """A row of `population`. That of one person has no interval, but the person has."""
+        if row["curves"] > 1 or row["measure"] == "change":
+            return row
+        where = {name: row[name] for name in ("task", "group") if row.get(name) is not None}
+        own = self.select("people", where).to_pylist()[0]
+        return row | {end: own[f"{row['measure']}_{end}"] for end in ("low", "high")}
+
+    def often_split(self, task: str | None = None) -> bool:
+        """Whether many of the study's curves have several pieces, or many of a task's."""
+        study = self.inputs.study
+        if study.chosen is None or not len(study.curves):
+            return False
+        pieces = study.n_pieces if task is None else study.n_pieces[study.curves.tasks[task]]
+        return bool((pieces > 1).mean() >= OFTEN_SPLIT)
 
     @property
     def practice(self) -> str:
@@ -170,7 +200,7 @@ class View:
 
     @cached_property
     def shown_tasks(self) -> list[str]:
-        return [task for task in self.task_names if task in self.tasks[: style.MAX_PANELS]]
+        return sorted(self.tasks[: style.MAX_PANELS], key=self._places.__getitem__)
 
     @property
     def shown_note(self) -> str:
@@ -193,6 +223,12 @@ def interval(row: Row | None, word: Callable[[Any], str] = number, lead: str = "
     if row["low"] is None:
         return word(row["value"])
     return f"{word(row['value'])} ({lead}{word(row['low'])} to {word(row['high'])})"
+
+
+def when(row: Row) -> str:
+    """A transition's trial, with its interval."""
+    ends = {"value": row["trial"], "low": row["trial_low"], "high": row["trial_high"]}
+    return interval(ends, trial_number)
 
 
 def worded(measure: str) -> Callable[[Any], str]:

@@ -1,7 +1,8 @@
 "use strict";
 // Draws the curves that lookup.py packed. Users' text is only ever set as textContent.
-const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7"];
+const [LEVEL, FUTURE, EXPECTED, CHANGE, CHANCE] = ["#0072B2", "#009E73", "#CC79A7", "#E69F00", "#D55E00"];
 const BOX = { left: 70, right: 880, top: 12, bottom: 280 };
+const MOST_OPEN = 3; // of one learner's curves
 const byId = (id) => document.getElementById(id);
 const learners = Map.groupBy(JSON.parse(byId("curve-data").textContent), ([id]) => id);
 const ids = [...learners.keys()].sort(new Intl.Collator("en", { numeric: true }).compare);
@@ -12,21 +13,18 @@ async function unpack(text) {
   const content = await new Response(stream).arrayBuffer();
   const end = new Uint8Array(content).indexOf(10); // of the first line
   const curve = JSON.parse(new TextDecoder().decode(content.slice(0, end)));
-  const levels = [...new Int16Array(content.slice(end + 1))];
-  const fitted = running(levels.slice(curve.count));
-  const steps = Array(curve.count).fill(1).with(0, curve.first);
-  curve.gaps[0].forEach((before, at) => (steps[before + 1] = curve.gaps[1][at]));
-  return {
-    ...curve,
-    trials: running(steps),
-    levels: levels.slice(0, curve.count),
-    pieces: curve.pieces.map((length) => fitted.splice(0, length)),
-  };
-}
-
-function running(steps) {
-  let total = 0;
-  return steps.map((step) => (total += step));
+  const count = curve.parts.reduce((sum, [, , columns]) => sum + columns, 0);
+  let place = 0;
+  const steps = [...new Int16Array(content.slice(end + 1, end + 1 + 2 * count))];
+  const trials = steps.map((step) => curve.span[0] + curve.unit * (place += step));
+  const levels = [...new Uint8Array(content.slice(end + 1 + 2 * count))];
+  const values = (columns) => levels.splice(0, columns).map((level) => curve.low + (level - 1) * curve.step);
+  // Each part is its trials, and then a row for each kind of value.
+  const parts = { scores: [], outliers: [], unused: [], expected: [], level: [], breaks: [], future: [] };
+  for (const [name, rows, columns] of curve.parts) {
+    parts[name].push([trials.splice(0, columns), ...Array.from({ length: rows - 1 }, () => values(columns))]);
+  }
+  return { ...curve, ...parts, chances: levels.map((level) => level / 255) };
 }
 
 const short = (value) => String(Number(value.toPrecision(10)));
@@ -45,54 +43,69 @@ function shape(parent, tag, attributes, text = "") {
   return parent.appendChild(node);
 }
 
-function draw(id, task, curve) {
-  const figure = document.createElement("figure");
-  const svg = shape(figure, "svg", { viewBox: "0 0 900 330", role: "img", "font-size": 13 });
-  const { trials, pieces } = curve;
-  const first = trials[0], span = trials.at(-1) - first || 1;
-  const most = [curve.levels, ...pieces].flat().reduce((a, b) => Math.max(a, b), 1);
+function chart(svg, curve) {
+  const first = curve.span[0], last = Math.max(curve.span[1], curve.future[0]?.[0].at(-1) ?? first);
+  const span = last - first || 1, range = 250 * curve.step, high = curve.low + range;
   const x = (trial) => BOX.left + 8 + ((trial - first) / span) * (BOX.right - BOX.left - 8);
-  const y = (level) => BOX.bottom - 8 - (level / most) * (BOX.bottom - BOX.top - 8);
-  const point = (at, level = curve.levels[at]) => `${x(trials[at]).toFixed(1)} ${y(level).toFixed(1)}`;
-  const line = (name, d, stroke, width) =>
-    shape(svg, "path", { class: name, d, stroke, fill: "none", "stroke-width": width, "stroke-linecap": "round" });
+  const y = (value) => BOX.bottom - 18 - ((value - curve.low) / range) * (BOX.bottom - BOX.top - 26);
+  const points = (trials, values) => trials.map((trial, at) => `${x(trial).toFixed(1)} ${y(values[at]).toFixed(1)}`);
+  const line = (name, d, stroke, width, more = {}) =>
+    shape(svg, "path", { class: name, d, stroke, fill: "none", "stroke-width": width, "stroke-linecap": "round", ...more });
+  const through = (trials, values) => `M${points(trials, values).join("L")}`;
+  const band = (name, trials, lows, highs, fill, opacity) => {
+    const d = `${through(trials, lows)}L${points(trials, highs).reverse().join("L")}z`;
+    shape(svg, "path", { class: name, d, fill, opacity });
+  };
+  const bar = (name, from, to, height, fill, opacity) =>
+    shape(svg, "rect", { class: name, x: x(from) - 1, y: BOX.bottom - height, width: x(to) - x(from) + 2, height, fill, opacity });
   const text = (words, attributes) => shape(svg, "text", { "text-anchor": "middle", ...attributes }, words);
 
-  for (const [low, high] of curve.intervals) {
-    const place = { x: x(low) - 1, y: BOX.top, width: x(high) - x(low) + 2, height: BOX.bottom - BOX.top };
-    shape(svg, "rect", { class: "interval", ...place, fill: "#E69F00", opacity: 0.25 });
+  for (const [, from, to] of curve.starts) bar("interval", from, to, BOX.bottom - BOX.top, CHANGE, 0.25);
+  const bin = (curve.span[1] - first) / curve.chances.length;
+  curve.chances.forEach((chance, at) => {
+    if (chance) bar("chance", first + at * bin, first + (at + 1) * bin, 40 * chance, CHANCE, 1);
+  });
+  for (const [trials] of curve.breaks) {
+    const length = trials.length <= 40 ? BOX.bottom - BOX.top : 10;
+    line("breaks", trials.map((trial) => `M${x(trial)} ${BOX.top}v${length}`).join(""), "#bbb", 0.8);
   }
   line("axes", `M${BOX.left} ${BOX.top}V${BOX.bottom}H${BOX.right}`, "#222", 1);
   for (const tick of ticks(first, first + span)) text(short(tick), { x: x(tick), y: BOX.bottom + 18 });
-  for (const tick of ticks(curve.low, curve.low + most * curve.step)) {
-    text(short(tick), { x: BOX.left - 6, y: y((tick - curve.low) / curve.step) + 4, "text-anchor": "end" });
-  }
+  for (const tick of ticks(curve.low, high)) text(short(tick), { x: BOX.left - 6, y: y(tick) + 4, "text-anchor": "end" });
   text("Trial", { x: (BOX.left + BOX.right) / 2, y: BOX.bottom + 42 });
-  text(`${curve.scale === "raw" ? "Raw" : "Normalized"} score`, { transform: "translate(14 146) rotate(-90)" });
+  text(byId("curves").dataset.measure, { transform: "translate(14 146) rotate(-90)" });
 
-  const removed = new Set([...curve.outliers, ...curve.unused]);
-  const kept = [...trials.keys()].filter((at) => !removed.has(at));
-  const marks = (indices, mark) => indices.map((at) => `M${point(at)}${mark}`).join("");
-  line("scores", marks(kept, "h0"), "#666", 3);
-  line("unused", marks(curve.unused, "h0"), "#ccc", 3);
-  line("outliers", marks(curve.outliers, "m-3-3l6 6m0-6l-6 6"), "#000", 1.2);
-  let start = 0;
-  const starts = pieces.map((levels, index) => {
-    const joined = (at) => at > 0 && trials[kept[start + at]] - trials[kept[start + at - 1]] <= curve.longGap;
-    const points = levels.map((level, at) => (joined(at) ? "L" : "M") + point(kept[start + at], level));
-    line("piece", points.join(""), COLOURS[index % COLOURS.length], 2.5);
-    start += levels.length;
-    return trials[kept[start - levels.length]];
+  const marks = (trials, values, mark) => points(trials, values).map((point, at) => `M${point}${mark(values[at])}`).join("");
+  const outlier = (value) =>
+    value > high + curve.step ? "m0-4l4 7h-8z" : value < curve.low ? "m0 4l4-7h-8z" : "m-3-3l6 6m0-6l-6 6";
+  for (const dots of curve.scores) line("scores", marks(...dots, () => "h0"), "#666", dots[0].length > 200 ? 3 : 4.5);
+  for (const dots of curve.unused) line("unused", marks(...dots, () => "h0"), "#ccc", 3);
+  for (const dots of curve.outliers) line("outliers", marks(...dots, outlier), "#000", 1.2);
+  for (const dots of curve.expected) line("expected", through(...dots), EXPECTED, 1);
+  for (const [trials, values, lows, highs] of curve.level) {
+    band("band", trials, lows, highs, LEVEL, 0.25);
+    line("piece", through(trials, values), LEVEL, 2.5);
+  }
+  for (const [trials, values, lows, highs, ...single] of curve.future) {
+    if (curve.block === 1) band("to-come", trials, ...single, FUTURE, 0.1);
+    band("future-band", trials, lows, highs, FUTURE, 0.3);
+    line("future", through(trials, values), FUTURE, 2.5, { "stroke-dasharray": "6 5" });
+  }
+}
+
+function draw(id, task, curve) {
+  const figure = document.createElement("figure");
+  chart(shape(figure, "svg", { viewBox: "0 0 900 330", role: "img", "font-size": 13 }), curve);
+  const changes = curve.starts.map(([trial, low, high], at) => {
+    const cause = curve.causes[at] ? `; coincides with ${curve.causes[at]}` : "";
+    return `trial ${short(trial)} (95% interval ${short(low)} to ${short(high)}${cause})`;
   });
-
-  const changes = curve.intervals.map(
-    ([low, high], at) => `trial ${short(starts[at + 1])} (95% interval ${short(low)} to ${short(high)}, shaded)`,
-  );
+  const smooth = curve.level.length ? "No clear transition." : "Not fitted.";
   figure.appendChild(document.createElement("figcaption")).textContent = [
-    `Participant ${id}, task ${task}${curve.group === null ? "" : `, group ${curve.group}`}.`,
-    ["Not fitted.", "One piece."][pieces.length] ?? `${pieces.length} pieces; new ones start at ${changes.join(", ")}.`,
-    curve.p === null ? "" : `Against one smooth piece, p = ${curve.p.toPrecision(2)}.`,
-    curve.outliers.length ? `Crosses mark outliers that were removed (${curve.outliers.length}).` : "",
+    `Participant ${id}${task ? `, ${task}` : ""}${curve.group === null ? "" : `, group ${curve.group}`}.`,
+    changes.length ? `Changed at ${changes.join(", ")}.` : smooth,
+    curve.p === null ? "" : `Against one smooth curve, p ${curve.p < 0.001 ? "< 0.001" : `= ${curve.p.toPrecision(2)}`}.`,
+    curve.block > 1 ? `Each dot is a mean of about ${curve.block} scores.` : "",
     curve.unused.length ? "Pale scores were left out by the length rules." : "",
   ].join(" ");
   return figure;
@@ -104,6 +117,11 @@ async function show() {
     (learners.get(id) ?? []).map(async ([, task, packed]) => draw(id, task, await unpack(packed))),
   );
   if (id !== byId("learner").value) return; // the reader has moved on
+  if (figures.length > MOST_OPEN) {
+    const fold = document.createElement("details");
+    fold.appendChild(document.createElement("summary")).textContent = `${figures.length - MOST_OPEN} more`;
+    fold.append(...figures.splice(MOST_OPEN, Infinity, fold));
+  }
   byId("curves").replaceChildren(...(figures.length || !id ? figures : [`${id} is not on this page.`]));
 }
 
