@@ -18,6 +18,7 @@ CASES: dict[str, dict] = {
     "A transition, AR(1) 0.5": {"changing": True, "memory": 0.5},
     "Times with lognormal noise": {"kind": "times"},
     "0/1 scores": {"kind": "binary"},
+    "200 scores of 0 or 1": {"kind": "binary", "length": 200},
     "0/1 scores near the ceiling": {"kind": "ceiling"},
 }
 

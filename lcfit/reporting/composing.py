@@ -25,7 +25,12 @@ from lcfit.reporting.sections.durations_section import durations_section
 from lcfit.reporting.sections.methods_section import methods_section
 from lcfit.reporting.sections.people_section import demographics_section, groups_section
 from lcfit.reporting.sections.pooled_sections import contrasts_section, forms_section, rates_section
-from lcfit.reporting.sections.shapes_section import one_piece_caveat, pieces_section, shapes_section
+from lcfit.reporting.sections.shapes_section import (
+    blurring_caveat,
+    one_piece_caveat,
+    pieces_section,
+    shapes_section,
+)
 from lcfit.reporting.sections.transitions_section import transitions_section
 from lcfit.reporting.sections.view import View
 from lcfit.study.summaries import Summaries
@@ -40,7 +45,8 @@ def compose(inputs: Inputs, found: Summaries) -> Contents:
     data, drift, groups = data_section(view), drift_section(view), groups_section(view)
     contents.study = " ".join([*data.findings, "Ranges in brackets are 95% intervals."])
     conditions, explanations = conditions_section(view)
-    changes = changes_answer(view, shown, [" ".join(drift.findings), *explanations])
+    sudden = "" if view.chance_splits else " ".join(drift.findings)
+    changes = changes_answer(view, shown, [sudden, *explanations])
     rates, contrasts, forms = rates_answer(view), contrasts_answer(view), forms_answer(view)
     averaging = Section("May I average these curves?")
 
@@ -68,6 +74,7 @@ def compose(inputs: Inputs, found: Summaries) -> Contents:
             checks.hand_over(forms, "averaging_shares", checks.findings[1:2])
         if not view.lone:
             checks.hand_over(averaging, "averaging_linearity", checks.findings)
+            averaging.findings[0] += blurring_caveat(view)
     else:
         absent.left_out("The checks on averaging", "no averages table was given")
     if contents.lookup is None:

@@ -18,7 +18,9 @@ def drawn(scores, settings=None):
 
 
 @pytest.mark.parametrize(
-    "case", [{}, {"memory": 0.6}, {"changing": True}, {"kind": "binary"}, {"length": 40}], ids=str
+    "case",
+    [{}, {"memory": 0.6}, {"changing": True}, {"kind": "binary", "length": 500}, {"length": 40}],
+    ids=str,
 )
 def test_the_band_holds_the_true_level(case):
     assert 0.91 < coverage(**{"curves": 150, "length": 200} | case).mean() < 0.99

@@ -126,7 +126,7 @@ def test_forecasts_are_drawn_and_worded_only_when_asked_for(folder, tmp_path, lc
     ahead = lcfit.forecast(*tables, {"forecast": {"ahead": 20, "target": -5}})
     text = text_of(lcfit.report([ahead, *tables], tmp_path / "r.html"))
     last = sorted(rows(ahead, task="$t_1$", ahead=20), key=lambda row: row["value"])[7]
-    assert f"the middle one, {last['participant']}, should be at {last['value']:.3g} (" in text
+    assert f"The middle one, {last['participant']}, should be at {last['value']:.3g} (" in text
     assert "reached −5 by then in 32 of 32 curves" in text
     assert "forecast level" in words_in(tmp_path / "r.forecasts.svg")
     assert "After 20 more trials" in text_of(lcfit.report(ahead, tmp_path / "alone.html"))

@@ -11,6 +11,7 @@ from lcfit.reporting.wording import counted, listed, number, p_of, percent, tria
 from lcfit.study.summaries import Row
 
 _MOST_TOLD = 4
+_FEW_WINDOWS = 4  # in a shorter curve, over half the scores are too near an end for a transition
 
 
 def changes_answer(view: View, shown: list[Trace], causes: Sequence[str]) -> Section:
@@ -61,6 +62,12 @@ def _how_many(view: View) -> str:
             f"The other {short:,} had under {2 * view.settings.fit.min_window:,} scores; a smaller "
             "fit.min_window would let them be tested."
         )
+    window = view.settings.fit.min_window
+    if curves == 1 or 2 <= view.overall("sizes")["median_length"] / window < _FEW_WINDOWS:
+        sentences.append(
+            f"No change can be placed within {window:,} scores of another, or of a curve's "
+            "start or end (fit.min_window)."
+        )
     if limited := view.overall("estimates", measure="share_at_max_pieces").get("value"):
         sentences.append(
             f"{counted(round(limited * split['n']), 'curve')} reached fit.max_pieces "
@@ -102,7 +109,9 @@ def _when(view: View, shown: list[Trace]) -> str:
         clearest = min(seen or rows, key=lambda r: (r["p_value"], r["trial_high"] - r["trial_low"]))
         told, lead = [clearest], "For example, "
     sentences = [lead + _transition(view, row, bool(lead)) for row in told]
-    if "coincides_with" in told[0] and not any(row["coincides_with"] for row in told):
+    facts = view.inputs.facts["scores"]
+    sought = facts["has_timestamps"] or facts.get("watched") or facts.get("counters")
+    if sought and "coincides_with" in told[0] and not any(row["coincides_with"] for row in told):
         subject = "That is not" if len(told) == 1 else "None of these is"
         sentences.append(f"{subject} tied to a break, or to another column of the data.")
     if len(told) < count:
@@ -112,7 +121,9 @@ def _when(view: View, shown: list[Trace]) -> str:
 
 
 def _transition(view: View, row: Row, led: bool) -> str:
-    whose = "the" if view.lone else f"participant {row['participant']}'s"
+    subject = (
+        view.the_measure if view.lone else f"participant {row['participant']}'s {view.measured}"
+    )
     before, after, reached = (number(row[name]) for name in ("before", "after", "reached"))
     step = f"stood at {after}" if before == after else f"went from {before} to {after}"
     if reached != after:
@@ -120,10 +131,7 @@ def _transition(view: View, row: Row, led: bool) -> str:
         step += f", and then {way} to {reached} by trial {trial_number(row['last_trial'])}"
     if causes := row.get("coincides_with"):
         step += f"; this coincides with {listed(map(_cause, causes.split(', ')))}"
-    return (
-        f"{'at' if led else 'At'} trial {when(row)}{view.where(row['task'])}, {whose} "
-        f"{view.measured} {step}."
-    )
+    return f"{'at' if led else 'At'} trial {when(row)}{view.where(row['task'])}, {subject} {step}."
 
 
 def _cause(name: str) -> str:

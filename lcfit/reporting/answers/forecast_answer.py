@@ -28,9 +28,9 @@ def forecast_answer(view: View, shown: list[Trace]) -> Section:
     if not view.has("outlook", section, "Forecasts"):
         return section
     rows = told(view)
-    section.findings.append(" ".join(_outlook(view, row) for row in rows))
+    section.findings += [_outlook(view, row) for row in rows]
     if len(rows) < len(view.found.tables["outlook"]) or rows[0]["curves"] > 1:
-        section.findings[0] += " The forecasts table has every curve."
+        section.findings[-1] += " The forecasts table has every curve."
     if view.settings.forecast.target is not None:
         section.findings.append(_target(view, view.rows("outlook")))
     if shown:
@@ -51,10 +51,11 @@ def _outlook(view: View, row: Row) -> str:
     lead += view.where(row["task"])
     own = f"{interval(row)}, from {number(row['next'])} now"
     if row["curves"] == 1:
-        return f"{lead}, expect {view.measured} to average {own}."
+        return f"{lead}, expect {view.the_measure} to be around {own}."
     return (
-        f"{lead}, learners' expected levels of {view.measured} run from {number(row['lowest'])} to "
-        f"{number(row['highest'])}; the middle one, {row['participant']}, should be at {own}."
+        f"{lead}, the expected {view.measured} runs from {number(row['lowest'])} to "
+        f"{number(row['highest'])} among learners. "
+        f"The middle one, {row['participant']}, should be at {own}."
     )
 
 

@@ -26,6 +26,8 @@ def rates_answer(view: View) -> Section:
     if view.often_split():
         which = "The curve has" if view.overall("sizes")["curves"] == 1 else "Many curves have"
         sentences[-1] += f" {which} transitions, which these figures smooth over."
+    if view.rows("effects", measure="warm_up"):
+        sentences[-1] += " Levels are those once warmed up."
     section.findings += sentences
     caption = "The fitted curve (line)"
     if not view.alone:
@@ -49,11 +51,11 @@ def _course(view: View, model: Row) -> str:
     found = view.rows("population", **view.everyone | {"task": model["task"]})
     rows = {row["measure"]: view.with_interval(row) for row in found}
     where, alone = view.where(model["task"]), model["curves"] == 1
-    subject = f"{'the' if alone else 'the typical'} {view.measured}"
+    subject = view.the_measure if alone else f"the typical {view.measured}"
     levels = f"from {interval(rows['initial'])} to {interval(rows['final'])}"
     levels += f" over {number(model['horizon'])} {view.practice}"
     if not _changed(rows):
-        return f"There was no clear change{where}: {subject} went {levels}."
+        return f"There was no clear overall change{where}: {subject} went {levels}."
     rose = rows["final"]["value"] > rows["initial"]["value"]
     course = f"{subject} {'rose' if rose else 'fell'} {levels}"
     half = interval(rows["half_time"], partial(number, digits=2))

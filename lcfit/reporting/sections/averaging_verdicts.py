@@ -83,7 +83,7 @@ def safety(linearity: list[Row], alpha: float) -> str:
             "shape, so the mean curve may have a form that no person's has.",
             _INSTEAD,
         ]
-        if len(unsafe) < tested and tested * alpha >= 0.5:
+        if len(unsafe) < tested and tested * alpha >= 0.25:
             sentences.append(
                 f"Of {tested:,} tests, {len(unsafe):,} raised an alarm; chance alone would give "
                 f"about {number(tested * alpha, 1)}."

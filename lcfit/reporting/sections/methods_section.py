@@ -77,9 +77,8 @@ def _condition(rule: str) -> str:
 def _reading(view: View) -> list[str]:
     facts, given = view.inputs.facts["scores"], view.settings.input
     unit = "row" if given.layout == "long" else "cell"
-    measure = "the score" if view.column == "score" else view.measured
     sentences = [
-        f"The measure was {measure}"
+        f"The measure was {view.the_measure}"
         + (f", with {view.better} values better." if view.better else ".")
     ]
     if given.recode:

@@ -276,6 +276,15 @@ def pieces_section(view: View) -> Section:
     return section
 
 
+def blurring_caveat(view: View) -> str:
+    """For a verdict that averaging is safe, which rests on each curve's broad bend alone."""
+    tests = view.inputs.side("averages", "linearity").to_arrow(["task", "safe_to_average"])
+    safe = (row["task"] for row in tests.to_pylist() if row["safe_to_average"])
+    if view.chance_splits or not any(map(view.often_split, safe)):
+        return ""
+    return " But many of those curves change course, and a mean blurs changes at different trials."
+
+
 def one_piece_caveat(view: View) -> str:
     """For the verdict on power or exponential, if the study or a task has many split curves."""
     where = ""

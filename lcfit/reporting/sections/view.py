@@ -117,6 +117,11 @@ class View:
         return "score" if self.column == "score" else f"“{self.column}”"
 
     @property
+    def the_measure(self) -> str:
+        """As the subject of a sentence."""
+        return "the score" if self.column == "score" else self.measured
+
+    @property
     def column(self) -> str:
         return self.inputs.facts["scores"]["score_column"]
 
