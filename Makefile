@@ -19,7 +19,7 @@ OPTIONS = $(FLAGS) $(addprefix -c ,$(CONFIG)) -o $@
 STUDY = $(OUT)/.study-$(firstword $(shell echo $(SCORES) $(READ) $(CONFIG) $(PARTICIPANTS) | cksum))
 
 $(OUT)/report.html: $(addprefix $(OUT)/,clean.parquet fits.parquet pieces.parquet \
-		transitions.parquet averages.parquet pooled.parquet) $(PARTICIPANTS)
+		transitions.parquet averages.parquet pooled.parquet forecasts.parquet) $(PARTICIPANTS)
 	$(LCFIT) report $(filter $(OUT)/%,$^) $(addprefix --participants ,$(PARTICIPANTS)) $(OPTIONS)
 
 $(OUT)/normalized.parquet: $(SCORES) $(CONFIG) $(STUDY)
@@ -64,7 +64,7 @@ ifeq ($(LCFIT),$(VENV)/bin/lcfit)
 $(OUT)/normalized.parquet: | $(VENV)/installed
 endif
 
-demo: $(OUT)/report.html $(OUT)/curves.png $(OUT)/forecasts.parquet
+demo: $(OUT)/report.html $(OUT)/curves.png
 	@echo "Open $(OUT)/report.html and $(OUT)/curves.png."
 
 test: $(VENV)/installed-dev
