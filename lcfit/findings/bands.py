@@ -62,6 +62,7 @@ def piece_bands(pieces: Array, bounds: Array, series: Ragged, model: Model, nois
     # Fitting hides as much noise as the parameters' share of the independent scores.
     variance = pieces["sse"] / count * (1 + model.n_parameters / degrees) * long_run
     leverage = _leverage(pieces, model, index, clock, value, variance)
+    leverage = np.minimum(leverage, 1 / long_run[:, None])  # no less sure than of a single score
     quantile = stdtrit(degrees, 0.975)[:, None]
     # Removed scores may have been one tail of the noise. That shrinks it, and shifts the level.
     variance *= 1 + (_TAIL**2 - 1) * removed

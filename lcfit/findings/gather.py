@@ -32,6 +32,9 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         ),
         "fitted_curves": lambda: pooled_curves.fitted_curves(inputs),
         "mean_scores": lambda: pooled_curves.mean_scores(inputs),
+        "misfits": lambda: pooled_curves.misfits(
+            found.tables.get("fitted_curves"), found.tables.get("mean_scores")
+        ),
         "forms": lambda: pooled_curves.forms(inputs),
         "noise": lambda: learners.noise(study, curves),
         "mean_curves": lambda: comparisons.mean_curves(study),

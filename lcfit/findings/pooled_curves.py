@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcfit.findings.inputs import Inputs
@@ -20,6 +21,7 @@ OFTEN_SPLIT = 0.25
 
 MOST_DRAWN = 30
 _MOST_TASKS = 20
+_GRAVE_MISS = 0.08
 _POINTS, _DOTS = 80, 30
 _MOST_CURVES = 150  # of a task, for its mean scores' sake many more would add nothing
 
@@ -85,6 +87,36 @@ def mean_scores(inputs: Inputs) -> Iterator[Row]:
             yield (
                 ids | {"curves": len(own)} | points | {"value": np.exp(means) if logged else means}
             )
+
+
+def misfits(fitted: pa.Table | None, means: pa.Table | None) -> Iterator[Row]:
+    """The tasks and groups whose `mean_scores` stray from the shape of their typical curve.
+
+    `share` is the size of the misses that neighbouring blocks share, over the range of the means.
+    """
+    if fitted is None or means is None:
+        raise Unavailable("it takes the scores and the pooled table")
+    ids, found = [name for name in ("task", "group") if name in means.column_names], False
+    typical, observed = (
+        {
+            tuple(row[name] for name in ids): (row["trial_list"], row["value_list"])
+            for row in table.group_by(ids, use_threads=False)
+            .aggregate([("trial", "list"), ("value", "list")])
+            .to_pylist()
+        }
+        for table in (fitted.filter(pc.field("participant").is_null()), means)
+    )
+    for key, (trial, value) in observed.items():
+        if key not in typical or len(value) < _DOTS / 2 or not np.ptp(value):
+            continue
+        misses = (value - np.interp(trial, *typical[key])) / np.ptp(value)
+        misses -= misses.mean()  # a mean need not lie at the typical person's level
+        shared = np.mean(misses[1:] * misses[:-1])
+        if shared > max(_GRAVE_MISS**2, misses.var() / 2):
+            found = True
+            yield dict(zip(ids, key, strict=True)) | {"share": math.sqrt(shared)}
+    if not found:
+        raise Unavailable("the typical curves follow the mean scores")
 
 
 def forms(inputs: Inputs) -> Iterator[Row]:

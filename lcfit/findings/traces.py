@@ -11,7 +11,7 @@ import numpy as np
 from lcfit.findings.inputs import side_of
 from lcfit.findings.levels import level_bands, start_bounds, two_values
 from lcfit.numerics.predictions import predictions
-from lcfit.numerics.ragged import Array, offsets_of, ranges
+from lcfit.numerics.ragged import Array, offsets_of, ranges, sums
 from lcfit.study.fitted import Study
 from lcfit.study.sessions import kinds_of_break, timestamps_of
 from lcfit.study.summaries import Row, Unavailable
@@ -23,7 +23,7 @@ CHANCE_BINS = 50
 """The chance of a transition is summed in this many equal stretches of a curve's trials."""
 
 _MOST_BLOCKS = 200
-_MOST_BREAKS = 150  # more would merge into a bar
+_MOST_BREAKS = 150  # of one kind in a curve: more would merge into a bar
 _LONG_GAP = 10  # scores
 _VISIBLE_GAP = 0.03  # of a curve's span
 _NONE = np.empty((2, 0))
@@ -66,6 +66,7 @@ class Trace:
     def limits(self) -> tuple[float, float]:
         """Of the values to show. An outlier that lies far beyond the rest does not stretch them."""
         parts = [self.scores[1], self.unused[1], *(level[1:].ravel() for level in self.levels)]
+        parts.append(self.expected[1])
         if self.future is not None:
             parts.append(self.future[1 : 4 if self.block > 1 else 6].ravel())
         values = np.concatenate(parts)
@@ -123,7 +124,8 @@ class _Source:
         self.follows = np.zeros(lengths.sum(), bool)
         times = timestamps_of(table, wanted)
         for _, follows in kinds_of_break(table, wanted, offsets_of(lengths), times):
-            self.follows |= follows
+            few = sums(follows, offsets_of(lengths)) <= _MOST_BREAKS
+            self.follows |= follows & few.repeat(lengths)
         self.ends = two_values(study, curve)
         self.firsts = [0] * (len(curve) + 1)
         if study.chosen is not None and len(rows := study.pieces_of(curve)):
@@ -132,8 +134,9 @@ class _Source:
             self.causes = None if causes is None else causes[rows]
             self.starts = np.column_stack([self.pieces["start"], start_bounds(study, rows)])
             band = level_bands(study, curve, self.ends)
-            self.nodes, self.levels = band.position, np.stack(band, axis=1)
-            self.fresh = np.diff(band.position, prepend=-1) > 0
+            fresh = np.diff(band.position, prepend=-1) > 0
+            self.nodes, self.levels = band.position[fresh], np.stack([row[fresh] for row in band])
+            self.first_nodes = offsets_of(fresh.sum(axis=1)).tolist()
             self.p_values = np.where(study.most_pieces > 1, study.per_curve("p_value"), np.nan)
             self.chances = self._chances()
 
@@ -163,7 +166,6 @@ class _Source:
         elif last - first != len(kept) - 1:
             longest = (last - first) * max(_VISIBLE_GAP, _LONG_GAP / len(kept))
             gaps = np.flatnonzero(np.diff(used[0]) > longest) + 1
-        breaks = dots[0, self.follows[own]]
         block = block_size(used.shape[1], not math.isnan(self.ends[at, 0]))
         found: Row = ids | {
             "span": (first, last),
@@ -172,7 +174,7 @@ class _Source:
             "scores": used,
             "outliers": dots.compress(outlier, axis=1),
             "unused": dots.compress(~(kept | outlier), axis=1),
-            "breaks": breaks if len(breaks) <= _MOST_BREAKS else breaks[:0],
+            "breaks": dots[0, self.follows[own]],
         }
         cuts, expected = gaps, None
         scale, scores = self.study.kept.maps[ids["task"]], self.study.curves.offsets
@@ -191,7 +193,8 @@ class _Source:
                 expected = predictions(self.pieces[pieces], self.study.series) + effects
             cuts = np.append(gaps, self.starts[pieces, 0])
         if forecast is not None:
-            found["future"] = np.vstack([used[0, -1] + step * forecast[0], forecast[1:]])
+            now = used[0, -1] if found["unused"].size else last
+            found["future"] = np.vstack([now + step * forecast[0], forecast[1:]])
         trial = used[0]
         if block > 1:
             edges = _block_edges(np.union1d(cuts, [0, len(trial)]), block)
@@ -206,8 +209,8 @@ class _Source:
 
     def _lines(self, pieces: slice, trials: Array, gaps: Array) -> Iterator[Array]:
         for at in range(pieces.start, pieces.stop):
-            line, nodes = self.levels[at].compress(self.fresh[at], axis=1), self.nodes[at]
-            nodes = nodes[self.fresh[at]]
+            own = slice(*self.first_nodes[at : at + 2])
+            line, nodes = self.levels[:, own].copy(), self.nodes[own]
             if not len(gaps) or not len(inside := gaps[(gaps > nodes[0]) & (gaps <= nodes[-1])]):
                 line[0] = trials[nodes]
                 yield line

@@ -117,7 +117,9 @@ def _future(axes: Axes, trace: Trace) -> dict[str, Artist]:
     trial, value, low, high, *single = future
     key: dict[str, Artist] = {
         "forecast level": axes.plot(trial, value, "--", color=_FUTURE, lw=1.8)[0],
-        "its 95% band": axes.fill_between(trial, low, high, color=_FUTURE, alpha=0.3, lw=0),
+        "95% band of the forecast": axes.fill_between(
+            trial, low, high, color=_FUTURE, alpha=0.3, lw=0
+        ),
     }
     if trace.block == 1:
         key["95% of scores to come"] = axes.fill_between(

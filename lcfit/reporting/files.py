@@ -4,6 +4,7 @@ import base64
 import glob
 import json
 import re
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,12 +65,13 @@ def report_files(page: Path) -> dict[Path, Provenance | None]:
     return found
 
 
-def check_beside(page: Path, names: list[str]) -> None:
-    """Refuse to write these files beside a page over any that is not a report's."""
-    own = report_files(page)
+def check_beside(page: Path, names: list[str], own: Container[Path]) -> None:
+    """Refuse to write these files beside a page over any but its `own`, the `report_files`."""
     for name in names:
         path = beside(page, name)
+        if path in own:
+            continue
         if path.suffix == ".parquet":
             check_holds(path, f"report.{Path(name).stem}")
-        elif path.exists() and path not in own:
+        elif path.exists():
             raise not_ours(path)

@@ -61,6 +61,8 @@ def _packed(trace: Trace) -> str:
         "causes": trace.causes,
         "parts": [[name, *part.shape] for name, part in parts],
     }
-    levels = np.concatenate([values * _STEPS + 1.5, trace.chances * 255]).clip(0, 255)
+    levels = np.concatenate([values * _STEPS + 1.5, trace.chances * 255])
+    levels = np.minimum(np.maximum(levels, 0), 255)
     content = [json.dumps(record).encode(), b"\n", places.tobytes(), levels.astype("u1").tobytes()]
-    return base64.b64encode(zlib.compress(b"".join(content), 1)).decode()
+    packer = zlib.compressobj(1, wbits=10, memLevel=4)  # the defaults take longer to set up
+    return base64.b64encode(packer.compress(b"".join(content)) + packer.flush()).decode()

@@ -57,8 +57,9 @@ def report(
     read = [*inputs.paths, *([Path(participants)] if participants else [])]
     paths = [*(beside(output, name) for name in names), output]
     check_outputs(paths, read)
-    check_beside(output, names)
-    write_atomically(dict(zip(paths, writers, strict=True)), report_files(output), read)
+    own = report_files(output)
+    check_beside(output, names, own)
+    write_atomically(dict(zip(paths, writers, strict=True)), own, read)
     return output
 
 

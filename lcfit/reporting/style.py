@@ -44,6 +44,8 @@ _STYLE: dict[str, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "axes.formatter.useoffset": False,
     "figure.labelsize": 9,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "lines.markersize": 4,

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lcfit import __version__
@@ -99,7 +99,7 @@ class Provenance:
         return Provenance("scores", fingerprint, self.settings, shaped_by, lineage, facts)
 
     def to_metadata(self) -> dict[bytes, bytes]:
-        return {METADATA_KEY: json.dumps(asdict(self), allow_nan=False).encode()}
+        return {METADATA_KEY: json.dumps(vars(self), allow_nan=False).encode()}
 
     @classmethod
     def from_metadata(

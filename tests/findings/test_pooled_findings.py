@@ -55,6 +55,17 @@ def test_two_who_left_early_do_not_hide_a_difference():
     assert "Group b ended with score 0.1" in findings(tables)
 
 
+@pytest.mark.parametrize("fall", [0, 0.8])
+def test_a_group_whose_mean_is_no_smooth_curve_gets_a_caution(fall):
+    rng, time = np.random.default_rng(0), np.arange(200)
+    falls = np.repeat([0, fall], 8)[:, None] * (time >= 100)
+    curves = 1 - np.exp(-time / 15) - falls + rng.normal(0, 0.2, (16, 200))
+    scores = scores_table(curves, group=np.repeat(["a", "b"], 8))
+    settings = {"input.better": "higher", "input.group": "group"}
+    text = findings([lcfit.normalize(scores, settings), lcfit.pool(scores, settings)])
+    assert text.count("Caution") == text.count("mean scores of group b do not") == 3 * bool(fall)
+
+
 def test_a_head_start_is_a_power_law_and_averaging_reverses_nothing():
     scores = people(np.random.default_rng(0), 30, 400, 0, delay=30, sigma=0.12).table()
     text = findings([lcfit.pool(scores, TIMES), lcfit.average(scores, TIMES)])

@@ -106,7 +106,7 @@ def _when(view: View, shown: list[Trace]) -> str:
     else:
         drawn = {(trace.participant, trace.task) for trace in shown}
         seen = [row for row in rows if (row["participant"], row["task"]) in drawn]
-        clearest = min(seen or rows, key=lambda r: (r["p_value"], r["trial_high"] - r["trial_low"]))
+        clearest = min(seen or rows, key=lambda r: (r["trial_high"] - r["trial_low"], r["p_value"]))
         told, lead = [clearest], "For example, "
     sentences = [lead + _transition(view, row, bool(lead)) for row in told]
     facts = view.inputs.facts["scores"]
@@ -115,8 +115,8 @@ def _when(view: View, shown: list[Trace]) -> str:
         subject = "That is not" if len(told) == 1 else "None of these is"
         sentences.append(f"{subject} tied to a break, or to another column of the data.")
     if len(told) < count:
-        where = "“Transitions”, below" if count == len(rows) else "the pieces table"
-        sentences.append(f"All {count:,} transitions are in {where}.")
+        where = "under “Transitions” in the report" if count == len(rows) else "in the pieces table"
+        sentences.append(f"All {count:,} transitions are {where}.")
     return " ".join(sentences)
 
 

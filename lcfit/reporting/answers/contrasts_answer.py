@@ -5,7 +5,7 @@ from itertools import groupby
 
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections import pooled_figures
-from lcfit.reporting.sections.pooled_sections import comparisons, sides
+from lcfit.reporting.sections.pooled_sections import comparisons, misfit_caveat, sides
 from lcfit.reporting.sections.view import View, interval, p_is
 from lcfit.reporting.wording import counted, listed, number, p_of
 from lcfit.study.summaries import Row
@@ -20,6 +20,7 @@ def contrasts_answer(view: View) -> Section:
         return section
     for family, members in groupby(rows, lambda row: row["family"]):
         section.findings.append(_differences(view, family, list(members)))
+    section.findings += misfit_caveat(view, "those comparisons may be artefacts of the fit")
     caption = "Differences. Filled points are clear, allowing for the number of comparisons."
     if len(rows) > 3 * pooled_figures.MOST_COMPARISONS:
         caption += f" The {pooled_figures.MOST_COMPARISONS} clearest are drawn."

@@ -5,6 +5,7 @@ from functools import partial
 from lcfit.numerics.population.forms import STRONG_ODDS
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections import pooled_figures
+from lcfit.reporting.sections.pooled_sections import misfit_caveat
 from lcfit.reporting.sections.view import View
 from lcfit.reporting.wording import fixed, listed, odds
 from lcfit.study.summaries import Row
@@ -40,7 +41,7 @@ def forms_answer(view: View) -> Section:
         if delay is not None and delay >= 2:
             head_start = f"{fixed(float(f'{delay:.2g}'), 0)} {view.practice}"
             sentences.append(f"It runs as if after about {head_start} of earlier practice.")
-    section.findings.append(" ".join(sentences))
+    section.findings += [" ".join(sentences), *misfit_caveat(view, "neither form may hold")]
     caption = "The odds on each form. The grey band settles nothing."
     if any(row["of"] == "pieces" for row in rows):
         caption += " Where many curves change course, the verdict is that of their pieces."

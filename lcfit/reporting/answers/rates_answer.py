@@ -5,6 +5,7 @@ from functools import partial
 from lcfit.findings.pooled_curves import MOST_DRAWN
 from lcfit.reporting.section import Section
 from lcfit.reporting.sections import pooled_figures
+from lcfit.reporting.sections.pooled_sections import misfit_caveat
 from lcfit.reporting.sections.view import View, interval
 from lcfit.reporting.wording import number
 from lcfit.study.summaries import Row
@@ -28,7 +29,9 @@ def rates_answer(view: View) -> Section:
         sentences[-1] += f" {which} transitions, which these figures smooth over."
     if view.rows("effects", measure="warm_up"):
         sentences[-1] += " Levels are those once warmed up."
-    section.findings += sentences
+    section.findings += sentences + misfit_caveat(
+        view, "the fitted levels and half-time there may mislead"
+    )
     caption = "The fitted curve (line)"
     if not view.alone:
         caption = f"The typical person's curve (thick), and up to {MOST_DRAWN} people's (thin)"

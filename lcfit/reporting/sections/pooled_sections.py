@@ -22,6 +22,23 @@ _COLUMNS = {
 _MOST_LISTED = 2000
 
 
+def misfit_caveat(view: View, consequence: str) -> list[str]:
+    """A warning, where one smooth curve for each person is plainly the wrong shape."""
+    if not (rows := view.rows("misfits")):
+        return []
+    # A group's own row says more than that of its whole task.
+    narrowed = {row["task"] for row in rows if view.groups and row["group"] is not None}
+    places = [
+        (f" of group {row['group']}" if row["task"] in narrowed else "") + view.where(row["task"])
+        for row in rows
+        if row["task"] not in narrowed or row["group"] is not None
+    ]
+    if len(places) > 2 and len(view.tasks) > 1:
+        places = list(dict.fromkeys(view.where(row["task"]) for row in rows))
+    where = f" {listed((place.strip() for place in places), 3)}".rstrip()
+    return [f"Caution: the mean scores{where} do not follow one smooth curve, so {consequence}."]
+
+
 def rates_section(view: View) -> Section:
     section = Section("Levels and half-times")
     if not view.has("fitted_curves", section, "Rates of learning"):
