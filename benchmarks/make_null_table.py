@@ -5,14 +5,17 @@ the paper's simulation. Correlated noise is day-to-day shifts, which
 give a piece more to find than Gaussian noise with the same correlations. Each cell's statistics
 are measured from their median, so that all the models can share the shape of the tail.
 
-Run it after any change to the model. It takes about two minutes on one core.
+Run it after any change to the model. It takes about three minutes on one core. Give `models` or
+`binary` to write only those tables.
 """
 
 import itertools
 import json
 import re
+import sys
 
 import numpy as np
+from tqdm import tqdm
 
 from lcfit.config.simulate_settings import Simulate
 from lcfit.numerics.models import MODELS
@@ -34,13 +37,24 @@ LEVELS = [0.9, 0.7, 0.5, 0.2, 0.1, 0.05, 0.01]
 TASKS, CURVES, SAMPLE = 3, 300, 100
 
 
-def statistics(random, model, window, length, noise, mean=None):
+def smooth(random, model, window, length, noise):
     pieces = draw_pieces(random, np.ones(CURVES, int), length, window, model)
     truth = predictions(pieces).reshape(CURVES, -1)
-    series = Ragged.of(add_noise(random, truth, noise, draw_days(random, truth.shape, 5)))
-    if mean:  # the same scores, cut at a mark that so many of them pass
-        scores = series.values.reshape(truth.shape) - 0.75 * truth
-        series = Ragged.of(scores > np.quantile(scores, 1 - mean, axis=1, keepdims=True))
+    return add_noise(random, truth, noise, draw_days(random, truth.shape, 5))
+
+
+def passes(random, window, length, noise, mean):
+    """Scores of 0 and 1: whether a noisy score passes a mark, which this share of them do.
+
+    Learning takes up to two windows, as a slow rise is what a step can most easily pass for.
+    """
+    truth = -0.35 / (1 + np.arange(length) / window / 10 ** random.uniform(-1.2, 0.3, (CURVES, 1)))
+    scores = add_noise(random, truth, noise, draw_days(random, truth.shape, 5))
+    return 1.0 * (scores > np.quantile(scores, 1 - mean))
+
+
+def statistics(scores, model, window):
+    series, length = Ragged.of(scores), scores.shape[1]
     none = Ragged(np.empty(0), np.zeros(CURVES + 1, int))
     batch = Batch(series, none, np.ones(CURVES), model, window)
     sample = batch[:SAMPLE].opening(np.full(SAMPLE, min(length, 500)))
@@ -49,29 +63,38 @@ def statistics(random, model, window, length, noise, mean=None):
 
 
 def cell(window, windows, long_run):
-    """[model, level], with last rows for scores of 0 and 1."""
+    """[model, level]."""
     random = np.random.default_rng([window, windows, int(long_run)])
     options = window, window * windows, NOISES[long_run]
-    tasks = 1 if window * windows > 1000 else TASKS
+    tasks = range(1 if window * windows > 1000 else TASKS)
     found = [
-        np.ravel([statistics(random, model, *options) for _ in range(tasks)])
+        np.ravel([statistics(smooth(random, model, *options), model, window) for _ in tasks])
         for model in MODELS.values()
     ]
     medians = np.median(found, axis=1, keepdims=True)
-    quantiles = medians + np.quantile(found - medians, 1 - np.array(LEVELS))
-    for mean in BINARY.values():
-        binary = [statistics(random, MODELS["power4"], *options, mean) for _ in range(2 * tasks)]
-        quantiles = np.vstack([quantiles, np.quantile(binary, 1 - np.array(LEVELS))])
-    print(window, windows, long_run, quantiles[:, LEVELS.index(0.05)].round(2), flush=True)
-    return quantiles.round(2)
+    return medians + np.quantile(found - medians, 1 - np.array(LEVELS))
+
+
+def binary_cell(window, windows, long_run):
+    """[mean score, level]."""
+    random = np.random.default_rng([window, windows, int(long_run), 1])
+    options = window, window * windows, NOISES[long_run]
+    tasks = range(1 if window * windows > 1000 else TASKS + 1)
+    found = [
+        [statistics(passes(random, *options, mean), MODELS["power4"], window) for _ in tasks]
+        for mean in BINARY.values()
+    ]
+    return np.quantile(found, 1 - np.array(LEVELS), axis=(1, 2)).T
 
 
 def main():
-    axes = WINDOWS, LENGTHS, list(NOISES)
-    cells = np.array([cell(*where) for where in itertools.product(*axes)])
-    cells = cells.reshape(*map(len, axes), len(MODELS) + len(BINARY), -1)
-    table = dict(zip(AXES, axes, strict=True)) | {"levels": LEVELS}
-    table |= {name: cells[..., at, :].tolist() for at, name in enumerate([*MODELS, *BINARY])}
+    axes, table = (WINDOWS, LENGTHS, list(NOISES)), json.loads(TABLE_PATH.read_text())
+    table |= dict(zip(AXES, axes, strict=True)) | {"levels": LEVELS}
+    for part in sys.argv[1:] or ["models", "binary"]:
+        names, make = {"models": (MODELS, cell), "binary": (BINARY, binary_cell)}[part]
+        cells = np.array([make(*where) for where in tqdm(list(itertools.product(*axes)), part)])
+        cells = cells.round(2).reshape(*map(len, axes), len(names), -1)
+        table |= {name: cells[..., at, :].tolist() for at, name in enumerate(names)}
     text = json.dumps(table, indent=1)
     TABLE_PATH.write_text(re.sub(r"\s+(?=-?\d)|(?<=\d)\s+", " ", text) + "\n")
 

@@ -39,7 +39,7 @@ def test_a_short_curve_can_be_split(length, window):
     assert lcfit.fit_curve(scores, {"fit.min_window": window}).transitions == [length // 2 + 1]
 
 
-@pytest.mark.parametrize("levels", [[0, 1], [0, 1, 5]])
+@pytest.mark.parametrize("levels", [[2, 3], [0, 1, 5]])
 def test_exact_steps_are_found(levels):
     """Whole numbers may have been rounded, so a step of 1 could also be a very quick rise."""
     later = lcfit.fit_curve(np.repeat(levels, 80)).pieces[1:]
@@ -47,6 +47,11 @@ def test_exact_steps_are_found(levels):
     assert all(
         piece.start - 2 <= piece.start_low <= piece.start_high == piece.start for piece in later
     )
+
+
+def test_a_step_from_all_wrong_to_all_right_is_found():
+    """Its interval is wider, as the last few misses could be bad luck."""
+    assert lcfit.fit_curve(np.repeat([0, 1], 80)).transitions == [81]
 
 
 def test_an_exact_smooth_curve_is_not_split():

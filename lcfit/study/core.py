@@ -22,7 +22,7 @@ from lcfit.numerics.selection.candidates import Candidates
 from lcfit.numerics.selection.choice import Choice, choose
 from lcfit.numerics.selection.criteria import Papers
 from lcfit.numerics.selection.learning import learn_tasks
-from lcfit.numerics.selection.survey import trends
+from lcfit.numerics.selection.survey import binary_curves, trends
 from lcfit.parallel import Workers
 
 # A search takes time in proportion to length * (length + this); a batch is 64 curves of 500.
@@ -61,8 +61,11 @@ class Practice:
     def batch(self, fit: Fit) -> Batch:
         """The curves, for the model of learners."""
         series, none = self.series, Ragged(np.empty(0), np.zeros_like(self.series.offsets))
+        apart = None
         if self.effects is not None:
-            series = replace(series, values=series.values - self.effects)
+            coins = binary_curves(series).repeat(series.lengths)
+            apart = Ragged(self.effects * coins, series.offsets) if coins.any() else None
+            series = replace(series, values=series.values - self.effects * ~coins)
         # Learning shows most at the start, and later drops can outweigh it.
         opening = series.opening(series.lengths.clip(max=fit.min_window))
         votes = np.bincount(self.task, 2 * trends(opening) + trends(series), len(self.sizes))
@@ -70,7 +73,7 @@ class Practice:
         removed = none if self.removed is None else self.removed
         model, breaks = MODELS[fit.model], self.breaks
         days = None if breaks is None else days_of(series, breaks, self.sizes, model)
-        return Batch(series, removed, direction, model, fit.min_window, days)
+        return Batch(series, removed, direction, model, fit.min_window, days, apart)
 
 
 def sample_of(batch: Batch, task: Array, settings: Settings) -> tuple[Array, Array]:

@@ -90,3 +90,17 @@ def test_a_target_that_a_positive_measure_cannot_reach_is_refused():
     settings = {"input.better": "lower", "fit.scale": "log", "forecast.target": -1}
     with pytest.raises(InputError, match="--target"):
         forecast(response_times(3)[1], settings)
+
+
+def test_adjusted_accuracy_is_still_a_chance():
+    random, time = np.random.default_rng(5), np.arange(400)
+    hard = (time + random.integers(200, size=(30, 1))) // 100 % 2 == 1
+    chance = 0.96 - 0.3 / (1 + time / 20) - 0.3 * hard
+    mode = np.where(hard, "hard", "easy").ravel()
+    scores = as_scores(list(1.0 * (random.random(hard.shape) < chance)), mode=mode)
+    settings = {"input.better": "higher", "input.adjust": ["mode"]}
+    clean, _, pieces = analyse(scores, settings)
+    assert np.sum(pieces.column("piece") == 2) <= 3
+    assert pieces.column("start_raw").min() >= 0 and pieces.column("end_raw").max() <= 1
+    made = lcfit.forecast(clean, pieces, settings)
+    assert made.column("value").mean() == pytest.approx(0.945, abs=0.04)

@@ -38,7 +38,8 @@ class Batch:
     """Curves, and how they are modelled. `direction` is 1 where a curve's task rises, else -1.
 
     `removed` has, for each score that cleaning took out, the number of kept ones before it. Such
-    a score still counts towards a window.
+    a score still counts towards a window. Scores of 0 and 1 must stay so, and keep their `effects`
+    apart; other scores have had theirs taken out.
     """
 
     series: Ragged
@@ -47,6 +48,7 @@ class Batch:
     model: Model
     min_window: int
     days: Days | None = None
+    effects: Ragged | None = None
 
     def __len__(self) -> int:
         return len(self.series)
@@ -57,7 +59,8 @@ class Batch:
             if np.array_equal(every[curves], every):
                 return self  # with all that is cached
         parts = self.series[curves], self.removed[curves], self.direction[curves]
-        return Batch(*parts, self.model, self.min_window, self.days and self.days.of(curves))
+        days, effects = self.days and self.days.of(curves), self.effects and self.effects[curves]
+        return Batch(*parts, self.model, self.min_window, days, effects)
 
     def opening(self, lengths: Array) -> "Batch":
         """Each curve's first so many kept scores."""
@@ -68,6 +71,7 @@ class Batch:
             series=self.series.opening(lengths),
             removed=self.removed.up_to(lengths),
             days=None,
+            effects=self.effects and self.effects.opening(lengths),
         )
 
     @cached_property
@@ -94,7 +98,9 @@ class Batch:
         after = np.minimum(after, self.series.lengths.repeat(self.removed.lengths))
         steps = 1 + np.bincount(firsts.repeat(self.removed.lengths) + after, None, sizes.sum())
         values, times = kernel_arrays(self.series)
-        return Curves(values, self.surveyed[1], times, offsets, np.cumsum(steps), self.min_window)
+        effects = np.empty(0) if self.effects is None else self.effects.values
+        places = np.cumsum(steps)
+        return Curves(values, self.surveyed[1], effects, times, offsets, places, self.min_window)
 
     def learners(
         self, noise: Array, numbers: Array, first: Array = EVEN, rival: Array | None = None

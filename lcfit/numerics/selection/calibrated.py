@@ -251,8 +251,9 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
         counts[split], starts = _likeliest(found)
         chances[split.repeat(batch.series.lengths)] = found.chances
     pieces = batch.fitted(learners, counts, starts[:, 0])[0]
-    errors = (batch.series.values - predictions(pieces, batch.series)) ** 2
-    pieces["sse"] = sums(errors, offsets_of(pieces["stop"] - pieces["start"]))
+    errors = batch.series.values - predictions(pieces, batch.series)
+    errors -= 0 if batch.effects is None else batch.effects.values
+    pieces["sse"] = sums(errors**2, offsets_of(pieces["stop"] - pieces["start"]))
     bounds = np.zeros((len(pieces), 2), np.int32)
     bounds[pieces["piece"] > 1] = starts[:, 1:]
     return Verdict(

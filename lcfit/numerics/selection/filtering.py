@@ -51,10 +51,12 @@ _LEAST_MASS = 1e-250
 class Curves(NamedTuple):
     """`times` is empty if even. `places` counts scores for the window, a removed one too; curve
     i has one more of them than it has scores, from `offsets[i] + i`.
-    `excess` multiplies a score's variance, and is infinite for one that is to be ignored."""
+    `excess` multiplies a score's variance, and is infinite for one that is to be ignored.
+    `effects` is what conditions add to the chance of a 1, or is empty."""
 
     values: Array
     excess: Array
+    effects: Array
     times: Array
     offsets: Array
     places: Array
@@ -163,8 +165,13 @@ def _forward(
         coin = np.float32(0), np.float32(0)
         if learner.binary:
             sign = 1.0 if curves.values[first + at] > 0.5 else -1.0
-            slope = sign * learner.scale * learner.binary
-            coin = np.float32(sign * _log_odds(learner, base)), np.float32(slope)
+            odds, slope = _log_odds(learner, base), learner.scale * learner.binary
+            if len(curves.effects) and curves.effects[first + at]:
+                usual = 1 / (1 + math.exp(-odds))
+                chance = min(max(usual + curves.effects[first + at], 0.01), 0.99)
+                odds = math.log(chance / (1 - chance))
+                slope *= usual * (1 - usual) / (chance * (1 - chance))
+            coin = np.float32(sign * odds), np.float32(sign * slope)
         step = 1.0
         if len(curves.times) and at + 1 < count:
             step = curves.times[first + at + 1] - curves.times[first + at]

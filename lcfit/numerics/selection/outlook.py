@@ -50,7 +50,8 @@ def outlook(
     longer, past = _extended(batch.series, steps)
     excess = np.full(len(past), np.inf)
     excess[past] = batch.surveyed[1]
-    moments = replace(batch, series=longer).expected(learners, excess)
+    effects = batch.effects and _extended(batch.effects, steps)[0]
+    moments = replace(batch, series=longer, effects=effects).expected(learners, excess)
 
     # σ is itself estimated, from second differences or no better.
     doubt = (stdtrit(np.maximum(lengths / 2 - 1, 1), 1 - TAIL) / ndtri(1 - TAIL)) ** 2

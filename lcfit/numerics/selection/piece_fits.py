@@ -50,7 +50,8 @@ def fit_pieces(
         scores, clock, steady = np.empty(count), np.empty(count), np.empty(count)
         for at in range(count):
             steady[at] = 1 / curves.excess[first + at]
-            score = (curves.values[first + at] - learner.opening) / learner.scale
+            effect = curves.effects[first + at] if len(curves.effects) else 0.0
+            score = (curves.values[first + at] - effect - learner.opening) / learner.scale
             scores[at] = score if steady[at] else 0.0
             clock[at] = curves.times[first + at] - curves.times[first] if len(curves.times) else at
         beliefs = np.empty((4, 2))  # mean and variance of the level and rise

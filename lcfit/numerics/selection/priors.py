@@ -56,9 +56,10 @@ def set_prior(learners: Array, numbers: Array, min_window: int) -> None:
     weight = large * np.where(RISE_WIDTH == 1, 1 - _HUGE_SHARE, _HUGE_SHARE) / alike
     weight[:, typical] = (1 - large) * softmax(column[TILT] * PACE[typical], axis=1)
     learners["weight"], learners["hazard"] = weight, np.exp(numbers[:, LOG_RATE]) / min_window
+    steps = learners["binary"][:, None] > 0  # then a large change is in the jump
     for name, mean, log_sd, width in (
-        ("jump", JUMP, LOG_JUMP_SD, JUMP_WIDTH),
-        ("rise", RISE, LOG_RISE_SD, RISE_WIDTH),
+        ("jump", JUMP, LOG_JUMP_SD, np.where(steps, RISE_WIDTH, JUMP_WIDTH)),
+        ("rise", RISE, LOG_RISE_SD, np.where(steps, JUMP_WIDTH.clip(max=1), RISE_WIDTH)),
     ):
         learners[name] = np.where(typical, column[mean], 0)
         learners[f"{name}_sd"] = np.where(typical, np.exp(column[log_sd]), _WIDER[width])

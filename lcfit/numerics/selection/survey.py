@@ -72,6 +72,11 @@ def _survey(values: Array, offsets: Array, found: Array, excess: Array) -> None:
             pass
 
 
+def binary_curves(series: Ragged) -> Array:
+    """A mask of the curves whose scores are all 0 or 1."""
+    return sums((series.values != 0) & (series.values != 1), series.offsets) == 0
+
+
 def trends(series: Ragged) -> Array:
     """For each curve, from -1 to 1: how steadily its last third lies above its first."""
     found = np.zeros(len(series))

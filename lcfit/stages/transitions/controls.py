@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.predictions import predictions
-from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
+from lcfit.numerics.selection.survey import binary_curves
 from lcfit.numerics.stats.variance import steps
 from lcfit.parallel import Workers
 from lcfit.study.core import Practice, analyse, given_sigmas
@@ -92,8 +93,9 @@ def _with_noise(
     in_block = position % NOISE_BLOCK
     block_start = random.integers(whole)[np.arange(len(position)) - in_block]
     values = levels[origin + position] + residuals[origin + (block_start + in_block) % whole]
-    binary = sums((real.values != 0) & (real.values != 1), real.offsets) == 0
-    if (coins := binary.repeat(lengths)).any():  # a score of 0 or 1 has the noise of its chance
+    if (
+        coins := binary_curves(real).repeat(lengths)
+    ).any():  # a score of 0 or 1 has the noise of its chance
         values[coins] = random.random(np.count_nonzero(coins)) < levels[origin + position][coins]
     return Ragged(values, offsets_of(lengths), None if times is None else times[origin + position])
 
