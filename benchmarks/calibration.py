@@ -33,6 +33,7 @@ NOISES = {
     "very little (σ = 0.01)": {"noise_sigma": 0.01},
     "little (σ = 0.05)": {"noise_sigma": 0.05},
     "real residuals in blocks": {"noise": "residuals"},
+    "independent, on real shapes": {"shapes": True, "noise_sigma": 0.31},
 }
 STUDIES = {
     "500 scores": {},
@@ -64,6 +65,9 @@ def study(options, case, settings=None):
     case, settings = dict(case), dict(settings or {})
     alone, real = case.pop("alone", False), ()
     wild = case.pop("wild", 0)
+    if case.pop("shapes", False):  # least squares gives the widest range, lines included
+        clean, fits, _ = real_study(options.real)
+        real = (lcfit.select(clean, fits, {"select.criterion": "spaicc"}, WORKERS),)
     if case.get("noise") == "residuals":
         clean, _, pieces = real_study(options.real)
         real = pieces, clean
@@ -97,7 +101,7 @@ def false_splits(options):
     studies = {name: case for name, case in STUDIES.items() if options.study in name}
     heading("Smooth curves split by calibrated (and spAICc), %.", "Noise", *studies)
     for name, noise in NOISES.items():
-        if options.noise not in name or (noise.get("noise") == "residuals" and not options.real):
+        if options.noise not in name or ("real" in name and not options.real):
             continue
         split = []
         for case in studies.values():

@@ -67,7 +67,7 @@ class Judged(NamedTuple):
 class Test(NamedTuple):
     """For each curve."""
 
-    statistic: Array  # the log Bayes factor of several pieces against one
+    statistic: Array  # the log Bayes factor of several pieces against one of the best shape
     noise: Array  # NOISE, given several pieces
     smooth_noise: Array  # NOISE, given one
     judged: Judged  # whatever the number of pieces
@@ -186,7 +186,10 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         (1 - chance) * whole + chance * parts,
         smooth.sigma ** (1 - chance) * split.sigma**chance,
     )
-    return Test(several - one, chosen, rival, Judged(*either), shapes, changes)
+    # The test must hold for every smooth curve, so one piece pays nothing for a rare shape. The
+    # slow ones need that most, as a string of ordinary pieces can follow them.
+    best_shape = np.log(shapes.max(axis=1) / (shapes * first).sum(axis=1))
+    return Test(several - one - best_shape, chosen, rival, Judged(*either), shapes, changes)
 
 
 class Verdict(NamedTuple):
