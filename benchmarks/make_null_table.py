@@ -84,7 +84,8 @@ def binary_cell(window, windows, long_run):
         [statistics(passes(random, *options, mean), MODELS["power4"], window) for _ in tasks]
         for mean in BINARY.values()
     ]
-    return np.quantile(found, 1 - np.array(LEVELS), axis=(1, 2)).T
+    varying = np.where(np.isfinite(found), found, np.nan)  # a constant curve is never split
+    return np.nanquantile(varying, 1 - np.array(LEVELS), axis=(1, 2)).T
 
 
 def main():

@@ -22,6 +22,8 @@ from lcfit.numerics.selection.candidates import Candidates
 from lcfit.numerics.selection.choice import Choice, choose
 from lcfit.numerics.selection.criteria import Papers
 from lcfit.numerics.selection.learning import learn_tasks
+from lcfit.numerics.selection.priors import LOG_RATE
+from lcfit.numerics.selection.shapes import USUAL_SPAN
 from lcfit.numerics.selection.survey import binary_curves, trends
 from lcfit.parallel import Workers
 
@@ -33,6 +35,7 @@ _BATCH_SCORES = 1 << 17
 # A task is learned from a sample: up to so many curves, fewer if long, and their first windows.
 _MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_SCORES = 100, 30, 50_000
 _SAMPLED_WINDOWS, _SHORTEST_CUT = 20, 500
+_USUAL_WINDOWS = 10
 _LEARNING_BATCH = 20_000  # scores
 
 
@@ -105,9 +108,13 @@ def learn(batch: Batch, sample: Array, sizes: Array, workers: Workers) -> Learne
         (openings_of(batch, sample[edges[tasks.start] : edges[tasks.stop]]), sizes[tasks])
         for tasks in batches(sums(_cut(batch, sample), edges), _LEARNING_BATCH)
     ]
-    return Learned(
-        *map(np.concatenate, zip(*workers.map(learn_tasks, calls, "learn"), strict=True))
-    )
+    found = zip(*workers.map(learn_tasks, calls, "learn"), strict=True)
+    learned = Learned(*map(np.concatenate, found))
+    # Until a task shows otherwise, a longer curve has no more transitions than a usual one.
+    lengths = sums(batch.lengths[sample], edges) / sizes.clip(min=1)
+    longer = lengths / max(USUAL_SPAN, _USUAL_WINDOWS * batch.min_window)
+    learned.numbers[:, LOG_RATE] -= np.log(longer.clip(min=1)) * (learned.curves == 0)
+    return learned
 
 
 def given_sigmas(select: Select, tasks: Collection[str]) -> Array | None:

@@ -16,6 +16,7 @@ from lcfit.study.scores import Kept, direction
 MOST_ROWS = 50_000_000
 
 _BATCH_SCORES = 1 << 17
+_JUDGED_CURVES = 250
 _NORMAL_ERRORS = 100  # a normal's quantiles count for this many of a task's own errors
 
 
@@ -43,22 +44,23 @@ def future_of(kept: Kept, curves: Array, workers: Workers) -> Future:
     outliers, calls, owners = kept.outliers(), [], []
     for task in np.unique(practice.task[curves]):
         own, target = curves[practice.task[curves] == task], _target(kept, names[task])
-        for part in batches(batch.series.lengths[own] + settings.forecast.ahead, _BATCH_SCORES):
-            some, known = own[part], learned.take(slice(task, task + 1))
+        whole = np.flatnonzero((practice.task == task) & (batch.series.lengths > 0))
+        judged = whole[:: 1 + len(whole) // _JUDGED_CURVES]  # the same, whichever are asked for
+        parts = batches(batch.series.lengths[own] + settings.forecast.ahead, _BATCH_SCORES)
+        known = learned.take(slice(task, task + 1))
+        for some in (judged, *(own[part] for part in parts)):
             scores = np.r_[practice.series[some].values, outliers[some].values]
             calls.append((batch[some], scores, known, settings, target))
             owners.append(task)
     found = list(workers.map(outlook, calls, "forecast"))
-    parts = [Future(*np.empty((6, 0, settings.forecast.ahead)))]
+    futures = [Future(*np.empty((6, 0, settings.forecast.ahead)))]
     for task in dict.fromkeys(owners):
-        whole = (one for one, owner in zip(found, owners, strict=True) if owner == task)
-        joined, scale = (
-            Outlook(*map(np.concatenate, zip(*whole, strict=True))),
-            kept.maps[names[task]],
-        )
+        first, *asked = (one for one, owner in zip(found, owners, strict=True) if owner == task)
+        joined = Outlook(*map(np.concatenate, zip(*asked, strict=True)))
+        scale = kept.maps[names[task]]
         seen = scale.inverse(practice.series[kept.curves.tasks[names[task]]].values)
-        parts.append(_in_own_units(joined, scale, seen))
-    return Future(*map(np.concatenate, zip(*parts, strict=True)))
+        futures.append(_in_own_units(joined._replace(errors=first.errors), scale, seen))
+    return Future(*map(np.concatenate, zip(*futures, strict=True)))
 
 
 def _target(kept: Kept, task: str) -> Array | None:

@@ -104,3 +104,11 @@ def test_adjusted_accuracy_is_still_a_chance():
     assert pieces.column("start_raw").min() >= 0 and pieces.column("end_raw").max() <= 1
     made = lcfit.forecast(clean, pieces, settings)
     assert made.column("value").mean() == pytest.approx(0.945, abs=0.04)
+
+
+def test_a_very_long_curve_expects_few_transitions():
+    time = np.arange(20_000)
+    level = 2 - (1 + time / 50) ** -0.5 + 0.3 * (time >= 12_000)
+    curve = np.random.default_rng(6).normal(level, 0.25)
+    _, made = forecast([curve], {"forecast.ahead": 1000})
+    assert made["value"][0, -1] == pytest.approx(level[-1], abs=0.05)

@@ -180,6 +180,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
             break
     # Rounding alone makes a staircase of a smooth curve, so half a step leaves nothing to explain.
     several[smooth.sigma[:, 0] <= batch.surveyed[0]["stair"] / 2] = -np.inf
+    several[batch.surveyed[0]["spread"] == 0] = -np.inf
     chance = expit(several - one)[:, None]
     whole, parts = (j.likelihood / (j.likelihood * shares).sum(1)[:, None] for j in (smooth, split))
     either = (

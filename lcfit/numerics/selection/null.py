@@ -15,7 +15,7 @@ from lcfit.numerics.ragged import Array
 
 TABLE_PATH = Path(__file__).with_name("null_table.json")
 
-BINARY = {"ceiling": 0.93, "even": 0.65}
+BINARY = {"ceiling": 0.985, "high": 0.93, "even": 0.65}
 """The tables for scores of 0 and 1, whatever the model, and the mean score in each."""
 
 AXES = ("windows", "lengths", "long_runs")
