@@ -17,7 +17,6 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
     run_filter,
 )
-from lcfit.numerics.selection.kalman import VECTOR
 from lcfit.numerics.selection.piece_fits import fit_pieces, shape_priors
 from lcfit.numerics.selection.shapes import LANES, USUAL_SPAN, bank
 from lcfit.numerics.selection.survey import surveyed
@@ -25,6 +24,7 @@ from lcfit.numerics.selection.survey import surveyed
 NOISE = np.dtype([("kind", np.int64), ("sigma", np.float64)])
 """A curve's noise: an index into the kinds of `wander`, and its standard deviation."""
 
+_USUAL_SLOTS = 16
 _BINARY_UNIT = 0.5  # in log odds; the noise of single scores would be far too large a unit
 
 EVEN = np.full(LANES, 1 / LANES)
@@ -131,7 +131,7 @@ class Batch:
         return found
 
     def filtered(
-        self, learners: Array, most: int = 0, chances: bool = False, slots: int = VECTOR
+        self, learners: Array, most: int = 0, chances: bool = False, slots: int = _USUAL_SLOTS
     ) -> Posterior:
         """With counts and starts for up to `most` pieces. The evidence is for the scores as they
         are, and that of several pieces is given that there are several.
@@ -166,7 +166,9 @@ class Batch:
         found = Posterior(
             np.empty((size, 3)), np.empty((size, LANES)), *none, np.empty((len(excess), 4))
         )
-        run_filter(self.arrays._replace(excess=excess), learners, bank(self.model), VECTOR, found)
+        run_filter(
+            self.arrays._replace(excess=excess), learners, bank(self.model), _USUAL_SLOTS, found
+        )
         return found.expected
 
     def fitted(self, learners: Array, counts: Array, starts: Array) -> tuple[Array, Array]:

@@ -22,8 +22,8 @@ from lcfit.numerics.selection.filtering import (
     RIVAL,
     Posterior,
 )
-from lcfit.numerics.selection.kalman import SLOTS
 from lcfit.numerics.selection.null import binary_p_values, p_values
+from lcfit.numerics.selection.places import SLOTS
 from lcfit.numerics.stats.leads import lead
 
 _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lcfit.numerics.elementary import aligned
+from lcfit.numerics.elementary import on_stack
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.selection import kalman as k
-from lcfit.numerics.selection.kalman import SLOTS
-from lcfit.numerics.selection.places import History, new_history, summarize
+from lcfit.numerics.selection.lanes import Rows, filled, rows_of
+from lcfit.numerics.selection.places import SLOTS, History, new_history, summarize
 from lcfit.numerics.selection.shapes import LANES
 
 FIRST, RIVAL, LATER = range(3)
@@ -46,6 +46,8 @@ _FEWEST_KEPT = 3
 _OPENING = 4  # scores, after which a first piece's level and slope are roughly known
 _FURTHEST = 1e5  # in σ; a wilder score counts as this
 _LEAST_MASS = 1e-250
+_FRESH = SLOTS * k.FIELDS  # one slot more holds a piece as it opens, from a level of 0
+_SPACE = (_FRESH + k.FIELDS) * LANES
 
 
 class Curves(NamedTuple):
@@ -79,11 +81,10 @@ def run_filter(
     curves: Curves, learners: Array, shapes: Array, slots: int, found: Posterior
 ) -> None:
     """Fill `found`, using so many `slots`. `shapes` is a `bank`."""
-    state, sums = aligned(k.END), aligned(k.SUMS_END)
     for curve in range(len(learners)):
         first, stop = curves.offsets[curve], curves.offsets[curve + 1]
-        history = new_history(stop - first)
-        _forward(curves, curve, learners[curve], shapes, slots, state, sums, history, found)
+        history = new_history(stop - first, slots)
+        _forward(curves, curve, learners[curve], shapes, slots, history, found)
         if len(found.counts):
             chances = found.chances[first:stop]
             summarize(history, found.counts[curve], found.starts[curve], chances)
@@ -96,20 +97,24 @@ def _forward(
     learner: Any,
     shapes: Array,
     slots: int,
-    state: Array,
-    sums: Array,
     history: History,
     found: Posterior,
 ) -> None:
     first, count = curves.offsets[curve], curves.offsets[curve + 1] - curves.offsets[curve]
     places = curves.places[first + curve : first + curve + count + 1]
-    fresh = _prepare(learner, shapes, state, sums)
+    singles = on_stack(_SPACE, np.float32)
+    _prepare(learner, shapes, singles)
+    state = rows_of(singles)
     # For each slot: its weight, the share of that whose piece may end now, and its oldest start.
-    mass, ripe, oldest = np.zeros(SLOTS), np.zeros(SLOTS), np.zeros(SLOTS + 1, np.int64)
-    order, used = np.empty(SLOTS, np.int64), 0  # the later slots, from the oldest
+    mass, ripe = on_stack(SLOTS, np.float64), on_stack(SLOTS, np.float64)
+    oldest, order = on_stack(SLOTS, np.int64), on_stack(SLOTS, np.int64)  # the later, by age
+    ending, density = on_stack(SLOTS, np.float64), on_stack(SLOTS, np.float64)
+    for slot in range(SLOTS):
+        mass[slot] = ripe[slot] = 0.0
     home, share = np.zeros(count, np.int64), np.ones(count)  # each start's slot and part of it
-    mass[FIRST], due, moments = 1.0, np.zeros(2, np.int64), np.zeros(6)
-    log_scale = log_first = log_rival = base = 0.0
+    mass[FIRST], due, used, base = 1.0, np.zeros(2, np.int64), 0, 0.0
+    # Each evidence is a product times a power of e, as a logarithm for each score would be slow.
+    products, logs = np.ones(3), np.zeros(3)
     for at in range(count + 1):
         for stage in range(2):  # a piece may end, first briefly and then in full
             window = curves.min_window if stage else min(SHORTEST, curves.min_window)
@@ -119,29 +124,31 @@ def _forward(
                 ripe[home[start]] += part
                 history.ripened[stage, start] = at
                 history.homes[stage, start], history.parts[stage, start] = home[start], part
-        moments[:] = 0
-        for slot in range(slots):
-            weight = mass[slot] * ripe[slot] * sums[k.RESCALE + slot]
-            for moment in range(6):
-                moments[moment] += weight * sums[moment * SLOTS + slot]
         if at == count:
             break
+        free = 0.0
+        for slot in range(SLOTS):
+            free += mass[slot] * ripe[slot]
+        per_free = 1 / free if free > 0 else 0.0
+        for slot in range(SLOTS):
+            ending[slot] = mass[slot] * ripe[slot] * per_free
+        level, wander, ll, lw, ww = k.moments(state, ending, LATER + used)
 
         needed = min(SHORTEST, curves.min_window) if learner.brief else curves.min_window
         room = places[count] - places[at] >= needed
         if len(found.expected):  # the end may be anywhere, and transitions to come are left out
             room = curves.excess[first + at] < np.inf
-            _expect(sums, mass, base, learner, found.expected[first + at])
-        if moments[0] > 0 and learner.hazard > 0 and room:
-            for slot in range(slots):
-                history.sources[at, slot] = mass[slot] / moments[0] if ripe[slot] else 0.0
+            _expect(k.moments(state, mass, LATER + used), base, learner, found.expected[first + at])
+        if free > 0 and learner.hazard > 0 and room:
+            for slot in range(slots if len(found.counts) else 0):
+                history.sources[at, slot] = mass[slot] * per_free if ripe[slot] else 0.0
             slot = LATER + used
             if slot == slots:
                 pair = _closest(oldest, used, at)
                 kept, slot = order[pair], order[pair + 1]
                 both = mass[kept] + mass[slot]
                 part, rest = mass[kept] / both, mass[slot] / both
-                k.merge(state, sums, kept, slot, part)
+                k.merge(state, kept * k.FIELDS, slot * k.FIELDS, part)
                 mass[kept], ripe[kept] = both, part * ripe[kept] + rest * ripe[slot]
                 for start in range(max(oldest[pair], due[1]), oldest[pair + 2]):
                     share[start] *= part if home[start] == kept else rest
@@ -151,9 +158,9 @@ def _forward(
                 for index in range(pair + 1, used):
                     order[index], oldest[index] = order[index + 1], oldest[index + 1]
             order[used], oldest[used], oldest[used + 1], used = slot, at, at + 1, used + 1
-            mass[slot], ripe[slot] = max(learner.hazard * moments[0], _LEAST_MASS), 0.0
+            mass[slot], ripe[slot] = max(learner.hazard * free, _LEAST_MASS), 0.0
             home[at] = history.opened[at] = slot
-            _open(state, sums, slot, fresh, moments)
+            _open(state, slot * k.FIELDS, level, wander, ll, lw, ww)
         elif at:
             share[at] = 0.0
 
@@ -161,52 +168,52 @@ def _forward(
         excess = curves.excess[first + at]
         if at < min(_OPENING, count - 1) and not learner.binary:
             excess = max(excess, _doubt(curves.values[first:], at, abs(learner.scale)))
-        score, seen = min(max(score, -_FURTHEST), _FURTHEST), excess < np.inf
-        coin = np.float32(0), np.float32(0)
+        score, odds, gain = min(max(score, -_FURTHEST), _FURTHEST), 0.0, 0.0
         if learner.binary:
-            sign = 1.0 if curves.values[first + at] > 0.5 else -1.0
-            odds, slope = _log_odds(learner, base), learner.scale * learner.binary
-            if len(curves.effects) and curves.effects[first + at]:
-                usual = 1 / (1 + math.exp(-odds))
-                chance = min(max(usual + curves.effects[first + at], 0.01), 0.99)
-                odds = math.log(chance / (1 - chance))
-                slope *= usual * (1 - usual) / (chance * (1 - chance))
-            coin = np.float32(sign * odds), np.float32(sign * slope)
-        step = 1.0
+            effect = curves.effects[first + at] if len(curves.effects) else 0.0
+            odds, gain = _coin(learner, base, effect, curves.values[first + at])
+        for slot in range(LATER + used):
+            if excess < np.inf:
+                density[slot] = k.weigh(state, slot * k.FIELDS, score, excess - 1, odds, gain)
+            else:
+                density[slot] = 1.0
+                k.ignore(state, slot * k.FIELDS)
+        step, whole = 1.0, 0.0
         if len(curves.times) and at + 1 < count:
             step = curves.times[first + at + 1] - curves.times[first + at]
-        shift = np.float32(moments[1] / moments[0] if moments[0] > 0 else 0.0)
-        k.advance(
-            state,
-            sums,
-            slots,
-            np.float32(score),
-            np.float32(seen),
-            np.float32(excess - 1 if seen else 0),
-            coin,
-            shift,
-            np.float32(step),
-            np.float32(learner.walk * step),
-        )
-        base, total = base + np.float64(shift), 0.0
-        for slot in range(slots):
-            mass[slot] *= sums[k.TOTAL + slot]
-            total += mass[slot]
-        for slot in range(slots):
-            mass[slot] = max(mass[slot] / total, _LEAST_MASS) if mass[slot] > 0 else 0.0
-        log_scale += math.log(total)
-        log_first += math.log(np.float64(sums[k.TOTAL + FIRST]))
-        log_rival += math.log(np.float64(sums[k.TOTAL + RIVAL]))
+        for slot in range(LATER + used):
+            whole += mass[slot] * density[slot]
+        for slot in range(LATER + used):
+            k.advance(state, slot * k.FIELDS, 1 / density[slot], level, step, learner.walk * step)
+            mass[slot] = max(mass[slot] * density[slot] * (1 / whole), _LEAST_MASS)
+        base, mass[RIVAL] = base + level, 0.0
+        for slot in range(LATER + 1):
+            products[slot] *= whole if slot == LATER else density[slot]
+            if not 1e-100 < products[slot] < 1e100:
+                logs[slot], products[slot] = logs[slot] + math.log(products[slot]), 1.0
 
     later = 0.0
-    for slot in range(LATER, SLOTS):
+    for slot in range(LATER, slots):
         later += mass[slot] * ripe[slot]
-    for slot in range(LATER, SLOTS):
+    for slot in range(LATER, slots):
         history.sources[count, slot] = mass[slot] / later if ripe[slot] and later else 0.0
     for lane in range(LANES):
-        found.shapes[curve, lane] = state[lane * SLOTS + RIVAL] * sums[k.RESCALE + RIVAL]
-    found.evidence[curve, FIRST], found.evidence[curve, RIVAL] = log_first, log_rival
-    found.evidence[curve, LATER] = log_scale + np.log(later)
+        found.shapes[curve, lane] = singles[(RIVAL * k.FIELDS + k.WEIGHT) * LANES + lane]
+    logs[LATER] += np.log(later)
+    for slot in range(LATER + 1):
+        found.evidence[curve, slot] = logs[slot] + math.log(products[slot])
+
+
+@helper
+def _coin(learner: Any, level: float, effect: float, score: float) -> tuple[float, float]:
+    """The log odds of this score of 0 or 1 at a level, and what they gain for a unit of level."""
+    odds, gain = _log_odds(learner, level), learner.scale * learner.binary
+    if effect:
+        usual = 1 / (1 + math.exp(-odds))
+        chance = min(max(usual + effect, 0.01), 0.99)
+        odds = math.log(chance / (1 - chance))
+        gain *= usual * (1 - usual) / (chance * (1 - chance))
+    return (odds, gain) if score > 0.5 else (-odds, -gain)
 
 
 @helper
@@ -231,39 +238,31 @@ def _closest(oldest: Array, used: int, now: int) -> int:
 
 
 @helper
-def _prepare(learner: Any, shapes: Array, state: Array, sums: Array) -> Array:
-    """Set every slot to a first piece, with the shapes that it will need.
-
-    Gives each later lane's opening: its weight, jump, jump's variance, slope, slope's variance
-    and age.
-    """
-    fresh = np.empty((LANES, 6), np.float32)
-    for index in range(k.END):
-        state[index] = 0
-    for index in range(k.SUMS_END):
-        sums[index] = 1
-    for lane in range(LANES):
-        for later in range(2):
+def _prepare(learner: Any, shapes: Array, singles: Any) -> None:
+    """Fill in the first piece, its rival, and the slot from which later ones are opened."""
+    for slot in range(LATER + 1):
+        later, noise = int(slot == LATER), int(slot == RIVAL)
+        memory, wander = learner.memory[noise], learner.wander[noise]
+        for lane in range(LANES):
             slower = learner.stretch ** shapes[later, 3, lane]
             bend, rate = 1 - shapes[later, 0, lane], shapes[later, 2, lane] / slower
             age = 1 + shapes[later, 1, lane] * slower
             bend = 0.0 if bend == 1 else bend  # a pure exponential
             slope = learner.unit / _rise(age, bend, rate, learner.reach)
-            for slot in range(LATER if later else 0, SLOTS if later else LATER):
-                at, noise = lane * SLOTS + slot, int(slot == RIVAL)
-                memory, wander = learner.memory[noise], learner.wander[noise]
-                state[at], state[k.AGE + at] = learner.first_weight[lane], age
-                state[k.BEND + at], state[k.RATE + at] = bend, rate
-                state[k.LL + at] = (learner.opening_sd * learner.unit) ** 2
-                state[k.SS + at] = (learner.first_rise_sd * slope) ** 2
-                state[k.WW + at], state[k.FRESH + at] = wander, wander * (1 - memory**2)
-                state[k.MEMORY + at], state[k.WHITE + at] = memory, learner.white[noise]
-        fresh[lane, 0], fresh[lane, 5] = learner.weight[lane], age
-        fresh[lane, 1] = learner.jump[lane] * learner.unit
-        fresh[lane, 2] = (learner.jump_sd[lane] * learner.unit) ** 2
-        fresh[lane, 3] = learner.rise[lane] * slope
-        fresh[lane, 4] = (learner.rise_sd[lane] * slope) ** 2
-    return fresh
+            weight, jump, jump_sd = learner.first_weight[lane], 0.0, learner.opening_sd
+            rise, rise_sd = 0.0, learner.first_rise_sd
+            if later:
+                weight, jump, jump_sd = (
+                    learner.weight[lane],
+                    learner.jump[lane],
+                    learner.jump_sd[lane],
+                )
+                rise, rise_sd = learner.rise[lane], learner.rise_sd[lane]
+            means = weight, jump * learner.unit, rise * slope, 0.0
+            spread = (jump_sd * learner.unit) ** 2, 0.0, 0.0, (rise_sd * slope) ** 2, 0.0, wander
+            rest = age, bend, rate, memory, wander * (1 - memory**2), learner.white[noise]
+            for field, value in enumerate(means + spread + rest):
+                singles[((_FRESH if later else slot * k.FIELDS) + field) * LANES + lane] = value
 
 
 @helper
@@ -278,18 +277,19 @@ def _rise(age: float, bend: float, rate: float, reach: float) -> float:
 
 
 @helper
-def _open(state: Array, sums: Array, slot: int, fresh: Array, moments: Array) -> None:
-    level, wander = moments[1] / moments[0], moments[2] / moments[0]
-    ll, lw = max(moments[3] / moments[0] - level**2, 0.0), moments[4] / moments[0] - level * wander
-    ww = max(moments[5] / moments[0] - wander**2, 0.0)
-    sums[k.RESCALE + slot] = 1
-    for lane in range(LANES):
-        at = lane * SLOTS + slot
-        state[at], state[k.AGE + at] = fresh[lane, 0], fresh[lane, 5]
-        state[k.LEVEL + at], state[k.LL + at] = level + fresh[lane, 1], ll + fresh[lane, 2]
-        state[k.SLOPE + at], state[k.SS + at] = fresh[lane, 3], fresh[lane, 4]
-        state[k.WANDER + at], state[k.LW + at], state[k.WW + at] = wander, lw, ww
-        state[k.LS + at] = state[k.SW + at] = 0
+def _open(
+    state: Rows, at: int, level: float, wander: float, ll: float, lw: float, ww: float
+) -> None:
+    """Start a piece from the `moments` of those that end."""
+    for field in range(k.GAIN):
+        state[at + field] = state[_FRESH + field]
+    state[at + k.LEVEL] += level
+    state[at + k.LL] += ll
+    state[at + k.WANDER], state[at + k.LW], state[at + k.WW] = (
+        filled(state, wander),
+        filled(state, lw),
+        filled(state, ww),
+    )
 
 
 @helper
@@ -299,18 +299,11 @@ def _log_odds(learner: Any, level: float) -> float:
 
 
 @helper
-def _expect(sums: Array, mass: Array, base: float, learner: Any, expected: Array) -> None:
+def _expect(moments: tuple[float, ...], base: float, learner: Any, expected: Array) -> None:
     """From the scores so far, in the curve's own units."""
-    total = level = wander = squares = both = 0.0
-    for slot in range(SLOTS):
-        weight = mass[slot] * sums[k.RESCALE + slot]
-        total, squares = total + mass[slot], squares + weight * sums[k.SUM_LL + slot]
-        level += weight * sums[k.SUM_L + slot]
-        wander += weight * sums[k.SUM_W + slot]
-        both += weight * (2 * sums[k.SUM_LW + slot] + sums[k.SUM_WW + slot])
+    level, wander, ll, lw, ww = moments
     for part in range(2):
-        mean = (level + part * wander) / total
-        variance = max((squares + part * both) / total - mean**2, 0)
+        mean, variance = level + part * wander, max(ll + part * (2 * lw + ww), 0)
         value, slope = learner.opening + learner.scale * (base + mean), learner.scale
         if learner.binary:
             value = 1 / (1 + math.exp(-_log_odds(learner, base + mean)))

@@ -4,31 +4,17 @@ A score is level + wander + noise, in units of the curve's σ, or else it is wil
 u - a exp(-r t) (t + d)^c decays at the rate (1 - c) / (t + d) + r, whatever u and a are, so a
 hypothesis needs only its own c, r and t + d, and any step in time will do.
 
-All hypotheses are in one float32 array, as [field, lane, slot]. A slot holds those that share a
-start. The sizes are constants, which lets the compiler take a vector of slots at a time.
+A slot holds the hypotheses that share a start, as a row of Lanes for each field.
 """
 
 import math
-from typing import Any, TypeAlias
-
-import numpy as np
 
 from lcfit.numerics.jit import helper
-from lcfit.numerics.ragged import Array
-from lcfit.numerics.selection.shapes import LANES
+from lcfit.numerics.selection.lanes import Lanes, Rows, filled, total
 
-Single: TypeAlias = Any
-"""A float32, where speed needs it to stay one."""
-
-SLOTS, VECTOR = 32, 16
-_SIZE = LANES * SLOTS
-
-# Means, their covariances, the shape, and the noise.
-WEIGHT, LEVEL, SLOPE, WANDER, LL, LS, LW, SS, SW, WW = range(0, 10 * _SIZE, _SIZE)
-AGE, BEND, RATE, MEMORY, FRESH, WHITE, END = range(10 * _SIZE, 17 * _SIZE, _SIZE)
-
-# Each slot's weighted sums over its lanes, and what rescales its weights to add up to 1.
-TOTAL, SUM_L, SUM_W, SUM_LL, SUM_LW, SUM_WW, RESCALE, SUMS_END = range(0, 8 * SLOTS, SLOTS)
+# Shares that add up to 1, means, their covariances, the shape, the noise, and the last score's pull.
+WEIGHT, LEVEL, SLOPE, WANDER, LL, LS, LW, SS, SW, WW = range(10)
+AGE, BEND, RATE, MEMORY, FRESH, WHITE, GAIN, PULL, FIELDS = range(10, 19)
 
 WILD_SHARE, WILD_WIDTH = 0.02, 3.0
 """The prior share of wild scores, and their Cauchy density's scale in standard deviations."""
@@ -39,155 +25,144 @@ slope also strays by this share of itself, which is about the gap between neighb
 
 _TAME = (1 - WILD_SHARE) * math.gamma(32) / math.gamma(31.5) / math.sqrt(64 * math.pi)
 _WILD = WILD_SHARE * WILD_WIDTH / math.pi
-_ONE, _HALF, _TINY = np.float32(1), np.float32(0.5), np.float32(1e-12)
-_SUREST = np.float32(6)  # log odds
-_LEAST_WEIGHT = np.float32(1e-18)  # products of smaller ones would be subnormal, which is slow
+_TINY = 1e-12
+_SUREST = 6.0  # log odds
+_LEAST_WEIGHT = 1e-18  # products of smaller ones would be subnormal, which is slow
 
 
 @helper
-def tameness(square: Single) -> tuple[Single, Single]:
+def tameness(square: Lanes) -> tuple[Lanes, Lanes]:
     """For a squared standardized error: its density, and the weight that it deserves.
 
     The weight is the density's score over the error. A t with 63 degrees of freedom stands in for
     the Gaussian, as it needs no exp.
     """
-    tail = _ONE + min(square, np.float32(400)) * np.float32(1 / 64)
+    tail = 1.0 + min(square, 400.0) * (1 / 64)
     for _ in range(5):
         tail *= tail
-    cauchy = _ONE / (np.float32(WILD_WIDTH**2) + square)
-    tame, wild = np.float32(_TAME) / tail, np.float32(_WILD) * cauchy
+    cauchy = 1.0 / (WILD_WIDTH**2 + square)
+    tame, wild = _TAME / tail, _WILD * cauchy
     return tame + wild, (tame + wild * (cauchy + cauchy)) / (tame + wild)
 
 
 @helper
-def _toss(coin: tuple[Single, Single], mean: Single, variance: Single) -> tuple[Single, ...]:
+def _toss(odds: float, gain: float, mean: Lanes, variance: Lanes) -> tuple[Lanes, ...]:
     """The chance of a score of 0 or 1 (MacKay, 1992), and the gain and error that it amounts to."""
-    slope = coin[1] / np.sqrt(
-        _ONE + np.float32(math.pi / 8) * max(variance, _TINY) * coin[1] * coin[1]
-    )
-    odds = min(max((coin[0] / coin[1] + mean) * slope, -_SUREST), _SUREST)
-    against = (np.float32(32) - odds) / (np.float32(32) + odds)  # about exp(-odds / 16)
+    slope = gain / math.sqrt(1.0 + math.pi / 8 * gain * gain * variance)
+    own = min(max((odds / gain + mean) * slope, -_SUREST), _SUREST)
+    against = (32.0 - own) / (32.0 + own)  # about exp(-own / 16)
     for _ in range(4):
         against *= against
-    chance = _ONE / (_ONE + against)
-    return chance, slope * slope * chance * (_ONE - chance), _ONE / (slope * chance)
+    chance = 1.0 / (1.0 + against)
+    return chance, slope * slope * chance * (1.0 - chance), 1.0 / (slope * chance)
 
 
 @helper
-def slope_step(age: Single, bend: Single, rate: Single, step: Single) -> tuple[Single, Single]:
+def slope_step(age: Lanes, bend: Lanes, rate: Lanes, step: float) -> tuple[Lanes, Lanes]:
     """Over a step in time from t + d = `age`: the rise of a unit slope, and the slope left."""
     ratio = step / (age + age + step)  # 2 atanh of it is the step in log(age)
-    decay = bend * ratio * (np.float32(2) + np.float32(2 / 3) * ratio * ratio) + rate * step
-    series = _ONE + decay * (_HALF + decay * (np.float32(1 / 6) + decay * np.float32(1 / 24)))
-    left = _ONE / (_ONE + decay * series)
+    decay = bend * ratio * (2.0 + 2 / 3 * ratio * ratio) + rate * step
+    series = 1.0 + decay * (0.5 + decay * (1 / 6 + decay * (1 / 24)))
+    left = 1.0 / (1.0 + decay * series)
     return step * series * left, left
 
 
 @helper
-def advance(
-    state: Array,
-    sums: Array,
-    slots: int,
-    score: Single,
-    seen: Single,
-    extra: Single,
-    coin: tuple[Single, Single],
-    shift: Single,
-    step: Single,
-    walk: Single,
-) -> None:
-    """Weigh the first `slots` by a score, if `seen` is 1, and predict the one `step` later.
+def weigh(state: Rows, at: int, score: float, extra: float, odds: float, gain: float) -> float:
+    """The density of a score that has `extra` variance, for the slot whose first row is `at`.
 
-    `slots` is a multiple of VECTOR, and the score has `extra` variance. For a score of 0 or 1,
-    `coin` has the log odds of that score at level 0, and their gain for a unit of level; else
-    zeros. Levels then move down by `shift`, which keeps them small. `walk` is the variance that a
-    drifting level gains in the step.
+    A score of 0 or 1 has the log `odds` at level 0, which `gain` so much for a unit of level; for
+    other scores `gain` is 0. `advance` must follow. Apart, each is short enough for the processor
+    to overlap several slots.
     """
-    for index in range(RESCALE):
-        sums[index] = 0
-    for row in range(LANES * (slots // VECTOR)):
-        first = row // LANES * VECTOR
-        for index in range(VECTOR):
-            slot = first + index
-            at = np.uintp(row % LANES * SLOTS + slot)
-            level, slope = state[at + np.uintp(LEVEL)], state[at + np.uintp(SLOPE)]
-            wander = state[at + np.uintp(WANDER)]
-            ll, ls = state[at + np.uintp(LL)], state[at + np.uintp(LS)]
-            lw, ss = state[at + np.uintp(LW)], state[at + np.uintp(SS)]
-            sw, ww = state[at + np.uintp(SW)], state[at + np.uintp(WW)]
+    mean = state[at + LEVEL] + state[at + WANDER]
+    variance = max(state[at + LL] + state[at + WW] + 2.0 * state[at + LW], _TINY)
+    if gain:
+        density, precision, error = _toss(odds, gain, mean, variance)
+    else:
+        precision, error = 1.0 / (variance + (state[at + WHITE] + extra)), score - mean
+        density, trust = tameness(error * error * precision)
+        density, precision = density * math.sqrt(precision), precision * trust
+    state[at + GAIN], state[at + PULL] = precision, precision * error
+    state[at + WEIGHT] = max(state[at + WEIGHT], _LEAST_WEIGHT) * density
+    return total(state[at + WEIGHT])
 
-            by_level, by_slope, by_wander = ll + lw, ls + sw, lw + ww
-            white = state[at + np.uintp(WHITE)] + extra
-            precision = _ONE / (max(by_level + by_wander, _TINY) + white)
-            error = score - level - wander
-            density, trust = tameness(error * error * precision)
-            density = seen * density * np.sqrt(precision) + (_ONE - seen)
-            gain = seen * trust * precision
-            if coin[1] != 0:
-                chance, gain, error = _toss(coin, level + wander, by_level + by_wander)
-                density, gain = seen * chance + (_ONE - seen), seen * gain
-            weight = max(state[at] * sums[np.uintp(RESCALE + slot)], _LEAST_WEIGHT) * density
-            level += by_level * gain * error - shift
-            slope += by_slope * gain * error
-            wander += by_wander * gain * error
-            ll, ls = max(ll - gain * by_level * by_level, _TINY), ls - gain * by_level * by_slope
-            lw, ss = lw - gain * by_level * by_wander, max(ss - gain * by_slope * by_slope, _TINY)
-            sw, ww = sw - gain * by_slope * by_wander, ww - gain * by_wander * by_wander
 
-            age, memory = state[at + np.uintp(AGE)], state[at + np.uintp(MEMORY)]
-            bend, rate = state[at + np.uintp(BEND)], state[at + np.uintp(RATE)]
-            rise, left = slope_step(age, bend, rate, step)
-            ss += np.float32(DRIFT**2) * (_ONE - left) * (slope * slope + ss)
-            level, wander = level + rise * slope, memory * wander
-            ll += rise * (ls + ls + rise * ss) + walk
-            lw = memory * (lw + rise * sw)
-            ww = memory * memory * ww + state[at + np.uintp(FRESH)]
+@helper
+def ignore(state: Rows, at: int) -> None:
+    """Instead of `weigh`, for a score that is not seen."""
+    state[at + GAIN] = state[at + PULL] = filled(state, 0)
 
-            state[at], state[at + np.uintp(AGE)] = weight, age + step
-            state[at + np.uintp(LEVEL)], state[at + np.uintp(WANDER)] = level, wander
-            state[at + np.uintp(SLOPE)] = left * slope
-            state[at + np.uintp(LL)], state[at + np.uintp(LS)] = ll, left * (ls + rise * ss)
-            state[at + np.uintp(LW)], state[at + np.uintp(SS)] = lw, left * left * ss
-            state[at + np.uintp(SW)], state[at + np.uintp(WW)] = left * memory * sw, ww
-            sums[np.uintp(TOTAL + slot)] += weight
-            sums[np.uintp(SUM_L + slot)] += weight * level
-            sums[np.uintp(SUM_W + slot)] += weight * wander
-            sums[np.uintp(SUM_LL + slot)] += weight * (level * level + ll)
-            sums[np.uintp(SUM_LW + slot)] += weight * (level * wander + lw)
-            sums[np.uintp(SUM_WW + slot)] += weight * (wander * wander + ww)
+
+@helper
+def advance(state: Rows, at: int, rescale: float, shift: float, step: float, walk: float) -> None:
+    """Take in the score that was weighed, and predict the one `step` later.
+
+    `rescale` is 1 over its density. Levels move down by `shift`, which keeps them small. `walk` is
+    the variance that a drifting level gains in the step.
+    """
+    ll, ls, lw = state[at + LL], state[at + LS], state[at + LW]
+    ss, sw, ww = state[at + SS], state[at + SW], state[at + WW]
+    by_level, by_slope, by_wander = ll + lw, ls + sw, lw + ww
+    gain, pull = state[at + GAIN], state[at + PULL]
+    level = state[at + LEVEL] + by_level * pull - shift
+    slope, wander = state[at + SLOPE] + by_slope * pull, state[at + WANDER] + by_wander * pull
+    to_level, to_wander = gain * by_level, gain * by_wander
+    ll, ls, lw = (
+        max(ll - to_level * by_level, _TINY),
+        ls - to_level * by_slope,
+        lw - to_level * by_wander,
+    )
+    ss = max(ss - gain * by_slope * by_slope, _TINY)
+    sw, ww = sw - to_wander * by_slope, ww - to_wander * by_wander
+
+    rise, left = slope_step(state[at + AGE], state[at + BEND], state[at + RATE], step)
+    memory = state[at + MEMORY]
+    ss += DRIFT**2 * (1.0 - left) * (slope * slope + ss)
+    ahead = ls + rise * ss
+    state[at + WEIGHT] *= rescale
+    state[at + AGE] += step
+    state[at + LEVEL], state[at + SLOPE] = level + rise * slope, left * slope
+    state[at + WANDER] = memory * wander
+    state[at + LL], state[at + LS] = ll + rise * (ls + ahead) + walk, left * ahead
+    state[at + LW], state[at + SS] = memory * (lw + rise * sw), left * left * ss
+    state[at + SW], state[at + WW] = left * memory * sw, memory * memory * ww + state[at + FRESH]
+
+
+@helper
+def moments(state: Rows, shares: Rows, slots: int) -> tuple[float, ...]:
+    """Of the slots mixed in these `shares`: the means of level and wander, and LL, LW and WW."""
+    level = wander = ll = lw = ww = filled(state, 0)
     for slot in range(slots):
-        sums[np.uintp(RESCALE + slot)] = _ONE / sums[np.uintp(TOTAL + slot)]
+        if shares[slot] > _LEAST_WEIGHT:
+            at = slot * FIELDS
+            weight = state[at + WEIGHT] * shares[slot]
+            levels, wanders = state[at + LEVEL], state[at + WANDER]
+            level, wander = level + weight * levels, wander + weight * wanders
+            ll += weight * (levels * levels + state[at + LL])
+            lw += weight * (levels * wanders + state[at + LW])
+            ww += weight * (wanders * wanders + state[at + WW])
+    own, other = total(level), total(wander)
+    spreads = max(total(ll) - own * own, 0.0), max(total(ww) - other * other, 0.0)
+    return own, other, spreads[0], total(lw) - own * other, spreads[1]
 
 
 @helper
-def merge(state: Array, sums: Array, older: int, newer: int, share: Single) -> None:
-    """Make one slot of two, with the same means and covariances. `older` has `share` of them."""
-    first = np.float32(max(share, 1e-15)) * sums[RESCALE + older]
-    second = np.float32(max(1 - share, 1e-15)) * sums[RESCALE + newer]
-    sums[RESCALE + older] = 1
-    for lane in range(LANES):
-        kept, gone = np.uintp(lane * SLOTS + older), np.uintp(lane * SLOTS + newer)
-        own = max(state[kept] * first, _LEAST_WEIGHT * _TINY)
-        state[kept] = own + state[gone] * second
-        rest = own / state[kept]
-        part = _ONE - rest
-        level = _blend(state, kept, gone, LEVEL, part, np.float32(0))
-        slope = _blend(state, kept, gone, SLOPE, part, np.float32(0))
-        wander = _blend(state, kept, gone, WANDER, part, np.float32(0))
-        _blend(state, kept, gone, AGE, part, np.float32(0))
-        _blend(state, kept, gone, LL, part, rest * level * level)
-        _blend(state, kept, gone, LS, part, rest * level * slope)
-        _blend(state, kept, gone, LW, part, rest * level * wander)
-        _blend(state, kept, gone, SS, part, rest * slope * slope)
-        _blend(state, kept, gone, SW, part, rest * slope * wander)
-        _blend(state, kept, gone, WW, part, rest * wander * wander)
-
-
-@helper
-def _blend(
-    state: Array, kept: np.uintp, gone: np.uintp, field: int, part: Single, extra: Single
-) -> Single:
-    """Move a field `part` of the way to another hypothesis's, plus `extra`. Gives their gap."""
-    gap = state[gone + np.uintp(field)] - state[kept + np.uintp(field)]
-    state[kept + np.uintp(field)] += part * (gap + extra)
-    return gap
+def merge(state: Rows, kept: int, gone: int, share: float) -> None:
+    """Make one slot of two, with the same means and covariances. `kept` has `share` of them."""
+    own = max(state[kept + WEIGHT] * max(share, 1e-15), _LEAST_WEIGHT * _TINY)
+    state[kept + WEIGHT] = own + state[gone + WEIGHT] * max(1 - share, 1e-15)
+    rest = own / state[kept + WEIGHT]
+    level, slope = (
+        state[gone + LEVEL] - state[kept + LEVEL],
+        state[gone + SLOPE] - state[kept + SLOPE],
+    )
+    wander = state[gone + WANDER] - state[kept + WANDER]
+    state[gone + LL] += rest * level * level
+    state[gone + LS] += rest * level * slope
+    state[gone + LW] += rest * level * wander
+    state[gone + SS] += rest * slope * slope
+    state[gone + SW] += rest * slope * wander
+    state[gone + WW] += rest * wander * wander
+    for field in range(LEVEL, AGE + 1):
+        state[kept + field] += (1.0 - rest) * (state[gone + field] - state[kept + field])

@@ -8,11 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcfit.numerics.elementary import on_stack
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
-from lcfit.numerics.selection.kalman import SLOTS
+from lcfit.numerics.selection.lanes import filled, load, rows_of, store
+from lcfit.numerics.selection.shapes import LANES
+
+SLOTS = 32
+"""The most that the filter can use."""
 
 _QUANTILES = (0.5, 0.025, 0.975)
+_HELD = SLOTS * LANES
+_NEGLIGIBLE = 1e-280  # smaller chances would become subnormal, which is slow
 
 
 class History(NamedTuple):
@@ -28,12 +35,12 @@ class History(NamedTuple):
 
 
 @helper
-def new_history(count: int) -> History:
+def new_history(count: int, slots: int) -> History:
     return History(
         np.zeros((2, count), np.int64),
         np.zeros((2, count), np.int64),
         np.zeros((2, count)),
-        np.zeros((count + 1, SLOTS)),
+        np.zeros((count + 1, slots)),
         np.zeros(count, np.int64),
         np.zeros((count, 2)),
         np.zeros(count, np.int64),
@@ -50,71 +57,83 @@ def summarize(history: History, counts: Array, starts: Array, chances: Array) ->
     for marginal in range(2 if len(chances) else 1):
         rows = len(counts) if marginal else best + 1
         after = _weigh_back(history, rows, marginal == 1, len(counts))
-        for piece in range(1, rows):
-            running, whole = 0.0, counts[best]
-            for at in range(len(before)):
-                chance = before[at, piece] * after[at, piece]
-                if marginal:
-                    chances[at] += chance
-                elif piece <= len(starts):
-                    for end in range(3):
-                        if running < _QUANTILES[end] * whole <= running + chance:
-                            starts[piece - 1, end] = at
-                    running += chance
+        for at in range(len(chances) if marginal else 0):
+            for piece in range(1, rows):
+                chances[at] += before[at, piece] * after[at, piece]
+        for piece in range(1, 0 if marginal else min(best, len(starts)) + 1):
+            running, at = 0.0, 0
+            for end in (1, 0, 2):
+                while at < len(history.opened) and running < _QUANTILES[end] * counts[best]:
+                    running, at = running + before[at, piece] * after[at, piece], at + 1
+                starts[piece - 1, end] = max(at - 1, 0)
+
+
+@helper
+def _table(length: int, rows: int) -> Array:
+    """A count only feeds the next, so LANES of them at a time can go through a whole curve."""
+    return np.zeros((length + 1, -(-rows // LANES) * LANES + 1))
 
 
 @helper
 def _count(history: History, counts: Array) -> Array:
     """[start, j]: the chance that j pieces came before it, given the scores before it."""
     length, rows = len(history.opened), len(counts)
-    before, held = np.zeros((length + 1, rows)), np.zeros((rows, SLOTS))
-    before[0, 0], due = 1.0, np.zeros(2, np.int64)
-    for at in range(1, length + 1):
-        for stage in range(2):
-            while due[stage] < length and history.ripened[stage, due[stage]] == at:
-                start, due[stage] = due[stage], due[stage] + 1
-                home, part = history.homes[stage, start], history.parts[stage, start]
-                for row in range(rows if part else 0):
-                    held[row, home] += part * before[start, row]
-        if at < length and not history.opened[at]:
-            continue
-        for row in range(rows):
-            total = 0.0
-            for slot in range(SLOTS):
-                total += held[row, slot] * history.sources[at, slot]
-            if at == length:
-                counts[row] = total
-                continue
-            before[at, min(row + 1, rows - 1)] += total if total > 1e-280 else 0.0
-            kept, gone = history.merged[at], history.opened[at]
-            if kept:
-                held[row, kept] *= history.shares[at, 0]
-                held[row, kept] += history.shares[at, 1] * held[row, gone]
-            held[row, gone] = 0.0
-    return before[:length]
+    before, due = _table(length, rows), np.zeros(2, np.int64)
+    held = rows_of(on_stack(_HELD, np.float64))
+    before[0, 0], nothing = 1.0, filled(held, 0)
+    for first in range(0, rows, LANES):
+        due[0] = due[1] = 0
+        for slot in range(SLOTS):
+            held[slot] = nothing
+        for at in range(1, length + 1):
+            for stage in range(2):
+                while due[stage] < length and history.ripened[stage, due[stage]] == at:
+                    start, due[stage] = due[stage], due[stage] + 1
+                    home, part = history.homes[stage, start], history.parts[stage, start]
+                    held[home] += part * load(before, start, first)
+            ended = nothing
+            for slot in range(history.sources.shape[1]):
+                ended += held[slot] * history.sources[at, slot]
+            store(before, at, first + 1, max(ended - _NEGLIGIBLE, 0.0))
+            if at < length and history.opened[at]:
+                if first + LANES >= rows:  # too many stay too many
+                    before[at, rows - 1] += before[at, rows]
+                kept, gone = history.merged[at], history.opened[at]
+                if kept:
+                    held[kept] *= history.shares[at, 0]
+                    held[kept] += history.shares[at, 1] * held[gone]
+                held[gone] = nothing
+    for row in range(rows):
+        counts[row] = before[length, row + 1]
+    return before
 
 
 @helper
 def _weigh_back(history: History, rows: int, every: bool, all_rows: int) -> Array:
     """[start, j]: what a unit of `_count` there adds to the last row's count, or to `every` one."""
     length = len(history.opened)
-    after, held = np.zeros((length, rows + 1)), np.zeros((rows, SLOTS))
-    due = np.full(2, length - 1)
-    for at in range(length, 0, -1):
-        for row in range(rows if at == length or history.opened[at] else 0):
-            if at == length:
-                worth = 1.0 if every or row == rows - 1 else 0.0
-            else:
+    after, due = _table(length, rows), np.zeros(2, np.int64)
+    held = rows_of(on_stack(_HELD, np.float64))
+    for row in range(0 if every else rows - 1, rows):
+        after[length, row + 1] = 1.0
+    for first in range((rows - 1) // LANES * LANES, -1, -LANES):
+        due[0] = due[1] = length - 1
+        for slot in range(SLOTS):
+            held[slot] = filled(held, 0)
+        for at in range(length, 0, -1):
+            if at < length and history.opened[at]:
                 kept, gone = history.merged[at], history.opened[at]
-                held[row, gone] = history.shares[at, 1] * held[row, kept] if kept else 0.0
-                held[row, kept] *= history.shares[at, 0] if kept else 1.0
-                worth = after[at, min(row + 1, all_rows - 1)]
-            for slot in range(SLOTS):
-                held[row, slot] += worth * history.sources[at, slot]
-        for stage in range(2):
-            while due[stage] >= 0 and not 0 < history.ripened[stage, due[stage]] < at:
-                start, due[stage] = due[stage], due[stage] - 1
-                home, part = history.homes[stage, start], history.parts[stage, start]
-                for row in range(rows if part else 0):
-                    after[start, row] += part * held[row, home]
+                held[gone] = history.shares[at, 1] * held[kept]
+                if kept:
+                    held[kept] *= history.shares[at, 0]
+                if rows == all_rows:
+                    after[at, rows] = after[at, rows - 1]
+            worth = load(after, at, first + 1)
+            for slot in range(history.sources.shape[1]):
+                held[slot] += worth * history.sources[at, slot]
+            for stage in range(2):
+                while due[stage] >= 0 and not 0 < history.ripened[stage, due[stage]] < at:
+                    start, due[stage] = due[stage], due[stage] - 1
+                    home, part = history.homes[stage, start], history.parts[stage, start]
+                    store(after, start, first, load(after, start, first) + part * held[home])
     return after
