@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.special import expit, logit
 
 import lcfit
 from benchmarks.calibration import WORKERS, analyse, counts, percent
@@ -84,24 +85,31 @@ def real_forecasts(options):
 
 
 def accuracy(options):
-    heading(
-        "Smooth curves of 0 and 1 that are split, %.", "Chance", "100 scores", "500", "800, alone"
-    )
+    # Each study's length, whether its learners are alone, and a condition's effect on log odds.
+    studies = {
+        "100 scores": (100, False, 0),
+        "500": (500, False, 0),
+        "800, alone": (800, True, 0),
+        "400, easier blocks": (400, False, 1.5),
+        "400, harder blocks": (400, False, -1.5),
+    }
+    heading("Smooth curves of 0 and 1 that are split, %.", "Chance", *studies)
     random = np.random.default_rng(options.seed)
-    for first, last in [(0.5, 0.5), (0.3, 0.7), (0.5, 0.9), (0.8, 0.97), (0.95, 0.99)]:
+    for first, last in [(0.5, 0.5), (0.9, 0.9), (0.3, 0.7), (0.5, 0.9), (0.8, 0.97), (0.95, 0.99)]:
         cells = []
-        for length, alone in [(100, False), (500, False), (800, True)]:
+        for length, alone, effect in studies.values():
             left = (1 + np.arange(length) / 10 ** random.uniform(0.5, 2, (options.curves, 1))) ** -1
-            scores = 1.0 * (random.random(left.shape) < last + (first - last) * left)
+            mode = (np.arange(length) + random.integers(200, size=(options.curves, 1))) // 100 % 2
+            chance = expit(logit(last + (first - last) * left) + effect * mode)
             who = np.arange(options.curves).astype(str).repeat(length)
-            table = pa.table(
-                {
-                    "participant": who,
-                    "task": who if alone else np.full_like(who, "a"),
-                    "score": scores.ravel(),
-                }
-            )
-            cells.append(percent(counts(analyse(table, {"input.better": "higher"})[2]) > 1))
+            columns = {
+                "participant": who,
+                "task": who if alone else np.full_like(who, "a"),
+                "score": 1.0 * (random.random(left.shape) < chance).ravel(),
+                "mode": mode.ravel(),
+            }
+            settings = {"input.better": "higher", "input.adjust": ["mode"] if effect else []}
+            cells.append(percent(counts(analyse(pa.table(columns), settings)[2]) > 1))
         row(f"{first} to {last}", *cells)
     if options.data:
         heading(

@@ -5,7 +5,7 @@ the paper's simulation. Correlated noise is day-to-day shifts, which
 give a piece more to find than Gaussian noise with the same correlations. Each cell's statistics
 are measured from their median, so that all the models can share the shape of the tail.
 
-Run it after any change to the model. It takes about three minutes on one core. Give `models` or
+Run it after any change to the model. It takes about two minutes on one core. Give `models` or
 `binary` to write only those tables.
 """
 
@@ -34,6 +34,7 @@ NOISES = {
     19.0: Simulate(noise="autocorrelated", autocorrelation=0.9),
 }
 LEVELS = [0.9, 0.7, 0.5, 0.2, 0.1, 0.05, 0.01]
+GAINS = 0.35, 0
 TASKS, CURVES, SAMPLE = 3, 300, 100
 
 
@@ -43,12 +44,12 @@ def smooth(random, model, window, length, noise):
     return add_noise(random, truth, noise, draw_days(random, truth.shape, 5))
 
 
-def passes(random, window, length, noise, mean):
+def passes(random, window, length, noise, mean, gain):
     """Scores of 0 and 1: whether a noisy score passes a mark, which this share of them do.
 
     Learning takes up to two windows, as a slow rise is what a step can most easily pass for.
     """
-    truth = -0.35 / (1 + np.arange(length) / window / 10 ** random.uniform(-1.2, 0.3, (CURVES, 1)))
+    truth = -gain / (1 + np.arange(length) / window / 10 ** random.uniform(-1.2, 0.3, (CURVES, 1)))
     scores = add_noise(random, truth, noise, draw_days(random, truth.shape, 5))
     return 1.0 * (scores > np.quantile(scores, 1 - mean))
 
@@ -76,16 +77,17 @@ def cell(window, windows, long_run):
 
 
 def binary_cell(window, windows, long_run):
-    """[mean score, level]."""
+    """[mean score, level]: the higher of those for curves that learn, and for flat ones."""
     random = np.random.default_rng([window, windows, int(long_run), 1])
     options = window, window * windows, NOISES[long_run]
     tasks = range(1 if window * windows > 1000 else TASKS + 1)
     found = [
-        [statistics(passes(random, *options, mean), MODELS["power4"], window) for _ in tasks]
-        for mean in BINARY.values()
+        statistics(passes(random, *options, mean, gain), MODELS["power4"], window)
+        for gain, mean, _ in itertools.product(GAINS, BINARY.values(), tasks)
     ]
+    found = np.reshape(found, (len(GAINS), len(BINARY), -1))
     varying = np.where(np.isfinite(found), found, np.nan)  # a constant curve is never split
-    return np.nanquantile(varying, 1 - np.array(LEVELS), axis=(1, 2)).T
+    return np.nanquantile(varying, 1 - np.array(LEVELS), axis=2).max(axis=1).T
 
 
 def main():

@@ -13,6 +13,9 @@ Array: TypeAlias = NDArray[Any]
 LARGEST_SCORE = 1e100  # `a` can be 1e80 times a score, and `sse` is a square
 
 
+_SUMMED = 1 << 20
+
+
 @dataclass(frozen=True)
 class Ragged:
     """Curve i is `values[offsets[i]:offsets[i + 1]]`: finite float64, in order of practice.
@@ -81,9 +84,9 @@ def ranges(starts: Array | int, lengths: Array) -> Array:
 def sums(values: Array, offsets: Array) -> Array:
     """The sum of each curve's values; 0 for an empty curve. Booleans are counted."""
     totals = np.zeros(len(offsets) - 1, np.int64 if values.dtype.kind in "biu" else np.float64)
-    for batch in batches(
-        offsets[1:] - offsets[:-1], 1 << 20
-    ):  # reduceat casts all of its input at once
+    # reduceat casts all of its input at once.
+    many = len(values) > _SUMMED
+    for batch in batches(np.diff(offsets), _SUMMED) if many else [slice(0, len(totals))]:
         edges = offsets[batch.start : batch.stop + 1]
         filled = edges[1:] > edges[:-1]
         totals[batch][filled] = np.add.reduceat(

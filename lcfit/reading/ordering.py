@@ -84,7 +84,8 @@ def uneven(trial: Array, offsets: Array) -> Array:
     for batch in batches(np.diff(offsets), _BATCH_ROWS):
         edges = offsets[batch.start : batch.stop + 1]
         own, edges = trial[edges[0] : edges[-1]], edges - edges[0]
-        if np.isin(np.flatnonzero(np.diff(own) != 1) + 1, edges).all():
+        skips = np.flatnonzero(np.diff(own) != 1) + 1
+        if not len(skips) or np.isin(skips, edges).all():
             continue
         lengths = np.diff(edges)
         first, last = (

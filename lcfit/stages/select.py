@@ -8,7 +8,7 @@ import pyarrow as pa
 from lcfit.config import SettingsLike
 from lcfit.config.select_settings import CRITERIA
 from lcfit.numerics.ragged import Array, offsets_of, ranges
-from lcfit.numerics.selection import priors, wander
+from lcfit.numerics.selection import priors
 from lcfit.numerics.selection.calibrated import splittable
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
@@ -80,9 +80,13 @@ def select(
 
 
 def _noise_table(kept: Kept, selection: Selection) -> pa.Table:
-    measured, learned = selection.measured, selection.learned
+    measured, task = selection.measured, selection.practice.task
     long = splittable(selection.batch, kept.settings.fit.max_pieces)
-    short = np.bincount(selection.practice.task, long, len(measured)) == 0
+    counts = np.bincount(task, long, len(measured))
+    correlation, log_ratio = (
+        np.bincount(task[selection.fitted], own, len(measured)) / counts.clip(min=1)
+        for own in selection.choice.dependence.T
+    )
     return pa.table(
         {
             "task": pa.array(list(kept.scales), pa.string()),
@@ -91,8 +95,8 @@ def _noise_table(kept: Kept, selection: Selection) -> pa.Table:
             "measured_sigma": np.sqrt([noise.variance for noise in measured]),
             "zero_mean_chi_squared": np.array([noise.chi_squared for noise in measured]),
             "zero_mean_p_value": np.array([noise.p_value for noise in measured]),
-            "autocorrelation": pa.array(learned.seen @ (wander.MEMORY * wander.SHARE), mask=short),
-            "long_run_ratio": pa.array(np.exp(learned.seen @ np.log(wander.LONG_RUN)), mask=short),
+            "autocorrelation": pa.array(correlation, mask=counts == 0),
+            "long_run_ratio": pa.array(np.exp(log_ratio), mask=counts == 0),
         }
     )
 

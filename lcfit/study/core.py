@@ -70,8 +70,8 @@ class Practice:
             apart = Ragged(self.effects * coins, series.offsets) if coins.any() else None
             series = replace(series, values=series.values - self.effects * ~coins)
         # Learning shows most at the start, and later drops can outweigh it.
-        opening = series.opening(series.lengths.clip(max=fit.min_window))
-        votes = np.bincount(self.task, 2 * trends(opening) + trends(series), len(self.sizes))
+        rising = 2 * trends(series, fit.min_window) + trends(series)
+        votes = np.bincount(self.task, rising, len(self.sizes))
         direction = np.where(votes < 0, -1.0, 1.0)[self.task]
         removed = none if self.removed is None else self.removed
         model, breaks = MODELS[fit.model], self.breaks
@@ -83,6 +83,8 @@ def sample_of(batch: Batch, task: Array, settings: Settings) -> tuple[Array, Arr
     """Some of each task's curves that could be split, chosen by the seed; and how many each has."""
     usable, tasks = np.flatnonzero(splittable(batch, settings.fit.max_pieces)), task[-1] + 1
     available = np.bincount(task[usable], minlength=tasks)
+    if available.max() <= _FEWEST_SAMPLED:
+        return usable, available
     scores = np.bincount(task[usable], _cut(batch, usable), tasks).clip(min=1)
     most = np.clip(_SAMPLED_SCORES * available // scores, _FEWEST_SAMPLED, _MOST_SAMPLED)
     sizes = np.minimum(available, most).astype(np.int64)
@@ -271,6 +273,8 @@ def _choose(
 
 
 def _joined(parts: tuple[Any, ...]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
     if isinstance(parts[0], dict):
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return np.concatenate(parts)

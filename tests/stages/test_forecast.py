@@ -92,6 +92,16 @@ def test_a_target_that_a_positive_measure_cannot_reach_is_refused():
         forecast(response_times(3)[1], settings)
 
 
+@pytest.mark.parametrize("effect", [0, 0.28, -0.28])
+def test_flat_accuracy_is_rarely_split_whichever_way_a_condition_moves_it(effect):
+    random = np.random.default_rng(6)
+    other = (np.arange(400) + random.integers(200, size=(200, 1))) // 100 % 2 == 1
+    curves = 1.0 * (random.random(other.shape) < 0.68 + effect * other)
+    scores = as_scores(list(curves), mode=np.where(other, "b", "a").ravel())
+    pieces = analyse(scores, {"input.better": "higher", "input.adjust": ["mode"]})[2]
+    assert np.sum(pieces.column("piece") == 2) <= 20  # 5%, and three standard errors
+
+
 def test_adjusted_accuracy_is_still_a_chance():
     random, time = np.random.default_rng(5), np.arange(400)
     hard = (time + random.integers(200, size=(30, 1))) // 100 % 2 == 1

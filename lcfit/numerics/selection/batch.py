@@ -7,7 +7,7 @@ import numpy as np
 
 from lcfit.numerics.effects.day_shifts import Days
 from lcfit.numerics.models import PIECE, Model
-from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.search.windows import kernel_arrays
 from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.filtering import (
@@ -24,7 +24,9 @@ from lcfit.numerics.selection.survey import surveyed
 NOISE = np.dtype([("kind", np.int64), ("sigma", np.float64)])
 """A curve's noise: an index into the kinds of `wander`, and its standard deviation."""
 
-_USUAL_SLOTS = 16
+# Against 128 slots, the log evidence is then off by about 0.1, and a start's quantiles by 0.04.
+_USUAL_SLOTS, _PLACING_SLOTS = 12, 16
+
 _BINARY_UNIT = 0.5  # in log odds; the noise of single scores would be far too large a unit
 
 EVEN = np.full(LANES, 1 / LANES)
@@ -82,9 +84,9 @@ class Batch:
     @cached_property
     def surveyed(self) -> tuple[Array, Array]:
         """A SURVEY record for each curve, and each score's excess of variance."""
-        return surveyed(self.series)
+        return surveyed(self.series, self.effects)
 
-    @property
+    @cached_property
     def defaults(self) -> Array:
         """Each curve's row of the numbers of `priors`, before anything is learned."""
         return np.where(self.surveyed[0]["binary"][:, None], priors.BINARY, priors.DEFAULT)
@@ -102,74 +104,84 @@ class Batch:
         places = np.cumsum(steps)
         return Curves(values, self.surveyed[1], effects, times, offsets, places, self.min_window)
 
-    def learners(
-        self, noise: Array, numbers: Array, first: Array = EVEN, rival: Array | None = None
-    ) -> Array:
-        """LEARNER records, given each curve's NOISE, its row of the numbers of `priors`, and
-        the weights of its `first` piece's shapes."""
+    @cached_property
+    def _plain(self) -> Array:
+        """LEARNER records with the default prior, and no noise yet."""
         found, seen = np.zeros(len(self), LEARNER), self.surveyed[0]
-        found["opening"], found["scale"] = seen["opening"], self.direction * noise["sigma"]
-        found["first_weight"] = first
+        found["opening"] = seen["opening"]
         found["binary"] = seen["binary"] / np.where(seen["binary"], seen["sigma"], 1) ** 2
-        found["unit"] = np.maximum(1, seen["spread"] / 2 / noise["sigma"])
-        np.divide(
-            _BINARY_UNIT, found["binary"] * noise["sigma"], found["unit"], where=seen["binary"] > 0
-        )
         span, times, offsets = self.series.lengths, self.series.times, self.series.offsets
         if times is not None:
             span = times[offsets[1:] - 1] - times[offsets[:-1]] + 1
         found["reach"] = 2 * self.min_window * span / self.series.lengths
         found["stretch"] = span / USUAL_SPAN
-        for column, own in enumerate([noise, noise if rival is None else rival]):
-            variance, share = (own["sigma"] / noise["sigma"]) ** 2, wander.SHARE[own["kind"]]
+        priors.set_prior(found, self.defaults, self.min_window)
+        return found
+
+    def learners(
+        self,
+        noise: Array,
+        numbers: Array | None = None,
+        first: Array = EVEN,
+        rival: Array | None = None,
+    ) -> Array:
+        """LEARNER records, given each curve's NOISE, its row of the numbers of `priors` (or else
+        its `defaults`), the weights of its `first` piece's shapes, and any `rival` NOISE."""
+        found, sigma = self._plain.copy(), noise["sigma"]
+        found["scale"], binary = self.direction * sigma, found["binary"]
+        found["first_weight"], found["rivalled"] = first, rival is not None
+        found["unit"] = np.maximum(1, self.surveyed[0]["spread"] / 2 / sigma)
+        np.divide(_BINARY_UNIT, binary * sigma, found["unit"], where=binary > 0)
+        for column, own in enumerate([noise] if rival is None else [noise, rival]):
+            variance, share = (own["sigma"] / sigma) ** 2, wander.SHARE[own["kind"]]
             found["memory"][:, column] = wander.MEMORY[own["kind"]]
             found["wander"][:, column] = variance * share
             found["white"][:, column] = variance * (1 - share)
-        priors.set_prior(
-            found, np.broadcast_to(numbers, (len(self), len(priors.DEFAULT))), self.min_window
-        )
+        if numbers is not None and (numbers != self.defaults).any():
+            priors.set_prior(found, np.atleast_2d(numbers), self.min_window)
         return found
 
-    def filtered(
-        self, learners: Array, most: int = 0, chances: bool = False, slots: int = _USUAL_SLOTS
-    ) -> Posterior:
-        """With counts and starts for up to `most` pieces. The evidence is for the scores as they
-        are, and that of several pieces is given that there are several.
-
-        Half the slots are enough for the evidence. All of them place transitions more finely.
-        """
-        size, scores = len(self), len(self.series.values)
-        found = Posterior(
-            np.empty((size, 3)),
-            np.empty((size, LANES)),
-            np.zeros((size if most else 0, most + 1)),
-            np.zeros((size if most else 0, max(most - 1, 0), 3), np.int32),
-            np.zeros(scores if chances else 0),
-            np.zeros((0, 4)),
-        )
-        run_filter(self.arrays, learners, bank(self.model), slots, found)
-        seen = sums(np.isfinite(self.arrays.excess), self.series.offsets) * (
-            learners["binary"] == 0
-        )
-        found.evidence[:] -= (seen * np.log(np.abs(learners["scale"])))[:, None]
+    def filtered(self, learners: Array, most: int = 0, slots: int = _USUAL_SLOTS) -> Posterior:
+        """With counts and starts for up to `most` pieces. The evidence for several pieces is given
+        that there are several."""
+        found = self._run(self.arrays, learners, slots, most)
         if learners["hazard"].all():
             whole = priors.log_partitions(self.lengths, learners["hazard"], self.min_window)
             found.evidence[:, LATER] -= whole
         return found
+
+    def placed(self, learners: Array, most: int) -> Posterior:
+        """For the counts, starts and chances of up to `most` pieces, which take more slots."""
+        return self._run(self.arrays, learners, _PLACING_SLOTS, most, len(self.series.values))
 
     def expected(self, learners: Array, excess: Array) -> Array:
         """For each score, the moments of a `Posterior`, given those before it.
 
         `excess` replaces the survey's, which looks ahead. A score yet to come has infinite excess.
         """
-        size, none = len(self), (np.zeros((0, 1)), np.zeros((0, 0, 3), np.int32), np.zeros(0))
+        curves = self.arrays._replace(excess=excess)
+        return self._run(curves, learners, _USUAL_SLOTS, expected=len(excess)).expected
+
+    def _run(
+        self,
+        curves: Curves,
+        learners: Array,
+        slots: int,
+        most: int = 0,
+        chances: int = 0,
+        expected: int = 0,
+    ) -> Posterior:
+        size = len(self)
         found = Posterior(
-            np.empty((size, 3)), np.empty((size, LANES)), *none, np.empty((len(excess), 4))
+            np.empty((size, 3)),
+            np.empty((size, LANES)),
+            np.zeros((size if most else 0, most + 1)),
+            np.zeros((size if most else 0, max(most - 1, 0), 3), np.int32),
+            np.zeros(chances),
+            np.empty((expected, 4)),
         )
-        run_filter(
-            self.arrays._replace(excess=excess), learners, bank(self.model), _USUAL_SLOTS, found
-        )
-        return found.expected
+        run_filter(curves, learners, bank(self.model), slots, found)
+        return found
 
     def fitted(self, learners: Array, counts: Array, starts: Array) -> tuple[Array, Array]:
         """PIECE records with these later `starts`, and each score's residual and weight."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from lcfit.numerics.effects.day_shifts import calmed
 from lcfit.numerics.models import evaluate
@@ -23,7 +23,7 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
 )
 from lcfit.numerics.selection.null import binary_p_values, p_values
-from lcfit.numerics.selection.places import SLOTS
+from lcfit.numerics.selection.survey import information
 from lcfit.numerics.stats.leads import lead
 
 _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a longer one
@@ -31,7 +31,7 @@ _BRIEF = 1e-3  # the prior weight of a phase shorter than a window, against a lo
 # These only spare work.
 _TURNS = 3
 _RETESTED = 0.2  # a larger p-value is not tested again without the good and bad days
-_DECISIVE = 15.0  # a log Bayes factor that a better estimate of σ could only raise
+_DECISIVE = 7.0  # a log Bayes factor that a better estimate of the noise would not overturn
 _MOVED = 0.5  # a change in log σ, times the root of the length, that is worth another turn
 _OUTDONE = 1.0  # a gain in log evidence by another noise that is worth another turn
 _MOST_JUDGED = 12  # pieces
@@ -48,6 +48,10 @@ class Learned(NamedTuple):
 
     def take(self, which: Array | slice) -> "Learned":
         return Learned(*(field[which] for field in self))
+
+    def put(self, which: Array, others: "Learned") -> None:
+        for field, new in zip(self, others, strict=True):
+            field[which] = new
 
 
 class Judged(NamedTuple):
@@ -74,16 +78,17 @@ class Test(NamedTuple):
     shapes: Array  # [curve, lane]: the likelihood of each first shape, given one piece
     changes: Array  # [curve, (jump, rise)]: of its likeliest first transition, in its unit
 
-    def long_run(self, shares: Array) -> Array:
-        """The posterior's geometric mean of the noise's long-run ratio."""
-        return np.exp((self.judged.likelihood * shares) @ np.log(wander.LONG_RUN))
+    def dependence(self, shares: Array) -> Array:
+        """[curve, 2]: the posterior means of the noise's autocorrelation and log long-run ratio."""
+        return (self.judged.likelihood * shares) @ wander.DEPENDENCE
 
     def p_values(self, batch: Batch, shares: Array) -> Array:
-        sizes = batch.min_window, batch.lengths / batch.min_window, self.long_run(shares)
+        long_run = np.exp(self.dependence(shares)[:, 1])
+        sizes = batch.min_window, batch.lengths / batch.min_window, long_run
         found = p_values(self.statistic, batch.model.name, *sizes)
         if (binary := batch.surveyed[0]["binary"] > 0).any():
-            variances = batch.surveyed[0]["sigma"] ** 2
-            found[binary] = binary_p_values(self.statistic, variances, *sizes)[binary]
+            told = information(batch.series, batch.effects)
+            found[binary] = binary_p_values(self.statistic, told, *sizes)[binary]
         return found
 
 
@@ -93,10 +98,8 @@ def _judge(batch: Batch, learners: Array, counts: Array, starts: Array) -> tuple
     learners["memory"] = 0  # the fit is not to presume what its residuals are to tell
     pieces, misses = batch.fitted(learners, counts, starts)
     least = (LEAST_SIGMA * batch.surveyed[0]["sigma"] / learners["scale"]) ** 2
-    logs, variances = wander.judge_residuals(misses, batch.series.offsets, counts, least)
-    return Judged(
-        softmax(logs, axis=1), np.sqrt(variances) * np.abs(learners["scale"])[:, None]
-    ), pieces
+    likelihood, sigmas = wander.judge_residuals(misses, batch.series.offsets, counts, least)
+    return Judged(likelihood, sigmas * np.abs(learners["scale"])[:, None]), pieces
 
 
 def _first_changes(batch: Batch, learners: Array, pieces: Array) -> Array:
@@ -125,11 +128,12 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     """Weigh several pieces against one, each under the noise that suits it best.
 
     `shares` and `first` are each curve's, as in `Learned`. The search for the noise under several
-    pieces starts at `kinds`, or else at that under one, and takes turns with the filter. Evidence
-    under one noise becomes evidence under all by Chib's identity, Z = Z(kind) prior / posterior.
+    pieces starts at `kinds`, and takes turns with the filter. Without `kinds` it starts at the
+    noise under one piece, and `changes` are filled in, for learning. Evidence under one noise
+    becomes evidence under all by Chib's identity, Z = Z(kind) prior / posterior.
     """
     size = len(batch)
-    plain = batch.learners(batch.noise_of(np.zeros(size, int)), batch.defaults)
+    plain = batch.learners(batch.noise_of(np.zeros(size, int)))
     smooth = _judge(batch, plain, np.ones(size, int), np.empty(0, int))[0]
     rival, rival_odds = smooth.best(batch, shares)
     if kinds is None:
@@ -139,19 +143,20 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
         noise = batch.noise_of(kinds, np.minimum(smooth.sigma[np.arange(size), kinds], rough))
     one, several = np.full((2, size), -np.inf)
     split, chosen, curves = Judged(*map(np.copy, smooth)), noise.copy(), np.arange(size)
-    shapes, changes = np.empty_like(first), np.empty((size, 2))
+    shapes, changes = np.empty_like(first), np.zeros((size, 2))
     most = int(min(batch.lengths.max() // batch.min_window + 1, _MOST_JUDGED))
     untried = np.ones(size, bool)  # several pieces have yet to have the noise that suits one
     for turn in range(_TURNS):
         part = batch if len(curves) == size else batch[curves]
         prior, rows, kind = shares[curves], np.arange(len(curves)), noise["kind"]
-        learners = part.learners(noise, part.defaults, first[curves], rival[curves])
+        learners = part.learners(noise, None, first[curves], rival[curves])
         learners["hazard"], learners["brief"] = 1 / (part.lengths - batch.min_window), _BRIEF
         found = part.filtered(learners, most)
         shapes[curves] = found.shapes / first[curves]
         counts, starts = _likeliest(found)
         judged, pieces = _judge(part, learners, counts, starts[:, 0])
-        changes[curves] = _first_changes(part, learners, pieces)
+        if kinds is None:
+            changes[curves] = _first_changes(part, learners, pieces)
         likeliest, odds = judged.best(part, prior)
 
         # Away from the mode the posterior is too uncertain to divide by, so the mode's is taken.
@@ -163,13 +168,14 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
             np.maximum(one[curves], smooth_logs),
             split_logs[better],
         )
-        chosen[curves[better]] = part.noise_of(kind, judged.sigma[rows, kind])[better]
+        unsure = (several - one)[curves] < _DECISIVE
+        tried = part.noise_of(kind, judged.sigma[rows, kind])
+        chosen[curves[better]] = np.where(unsure | (turn > 0), tried, likeliest)[better]
         for whole, new in zip(split, judged, strict=True):
             whole[curves[better]] = new[better]
 
-        unsure = (several - one)[curves] < _DECISIVE
         moved = np.abs(np.log(likeliest["sigma"] / noise["sigma"])) * np.sqrt(part.lengths) > _MOVED
-        again = ((likeliest["kind"] != kind) | (unsure & moved)) & (turn == 0)
+        again = unsure & ((likeliest["kind"] != kind) | moved) & (turn == 0)
         untried[curves] &= kind != rival["kind"][curves]
         outdone = (
             unsure & untried[curves] & (smooth_logs > logs[:, FIRST] + own + _OUTDONE) & ~again
@@ -198,6 +204,7 @@ class Verdict(NamedTuple):
 
     p_values: Array
     noise: Array  # NOISE
+    dependence: Array  # as in `Test`; zeros for a curve that is too short to split
     units: Array  # of its priors, on the fitted scale
     pieces: Array  # PIECE records
     bounds: Array  # [piece, 2]: the 95% interval of each `start`
@@ -210,40 +217,41 @@ def splittable(batch: Batch, max_pieces: int) -> Array:
     return (batch.lengths >= 2 * batch.min_window) & (max_pieces > 1)
 
 
-def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array, Array]:
-    """Each curve's p-value, and its NOISE given one piece and given several."""
+def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array, Array, Array]:
+    """Each curve's p-value, its NOISE given one piece and given several, and their `dependence`."""
     chances, long = np.ones(len(batch)), splittable(batch, max_pieces)
-    smooth, split = (batch.noise_of(learned.seen.argmax(axis=1)) for _ in range(2))
+    smooth = batch.noise_of(learned.seen.argmax(axis=1))
+    split, dependence = smooth.copy(), np.zeros((len(batch), 2))
     if long.any():
         part, known = batch if long.all() else batch[long], learned.take(long)
         found = test(part, known.shares, known.first, known.seen.argmax(axis=1))
         chances[long] = found.p_values(part, known.shares)
         smooth[long], split[long] = found.smooth_noise, found.noise
+        dependence[long] = found.dependence(known.shares)
     if batch.days is not None and (again := (chances <= _RETESTED) & (batch.days.ratios > 0)).any():
         part = batch[again]
         part = replace(
             part, series=calmed(part.series, batch.days.of(again), part.model), days=None
         )
         chances[again] = np.maximum(chances[again], weigh(part, learned.take(again), max_pieces)[0])
-    return chances, smooth, split
+    return chances, smooth, split, dependence
 
 
 def going_on(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Array:
     """LEARNER records for predicting, in which no test rules a transition in or out."""
-    p_value, smooth, split = weigh(batch, learned, max_pieces)
+    p_value, smooth, split, _ = weigh(batch, learned, max_pieces)
     learners = batch.learners(
         np.where(p_value <= alpha, split, smooth), learned.numbers, learned.first
     )
     learners["hazard"] *= expit(learned.numbers[:, priors.LOGIT_CHANGING])
-    learners["hazard"] *= (batch.surveyed[0]["spread"] > 0) & (
-        max_pieces > 1
-    )  # else it has no unit
+    varies = batch.surveyed[0]["spread"] > 0  # else it has no unit
+    learners["hazard"] *= varies & (max_pieces > 1)
     return learners
 
 
 def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Verdict:
     """One piece for each curve or, where its p-value is at most `alpha`, the likeliest several."""
-    p_value, smooth_noise, noise = weigh(batch, learned, max_pieces)
+    p_value, smooth_noise, noise, dependence = weigh(batch, learned, max_pieces)
     split, counts = p_value <= alpha, np.ones(len(batch), int)
     noise[~split] = smooth_noise[~split]
     learners = batch.learners(noise, learned.numbers, learned.first)
@@ -251,7 +259,7 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
     if split.any():
         part = batch[split]
         most = min(max_pieces, int(part.lengths.max()) // batch.min_window)
-        found = part.filtered(learners[split], most, chances=True, slots=SLOTS)
+        found = part.placed(learners[split], most)
         counts[split], starts = _likeliest(found)
         chances[split.repeat(batch.series.lengths)] = found.chances
     pieces = batch.fitted(learners, counts, starts[:, 0])[0]
@@ -263,6 +271,7 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
     return Verdict(
         p_value,
         noise,
+        dependence,
         learners["unit"] * noise["sigma"],
         pieces,
         bounds,

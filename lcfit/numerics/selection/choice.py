@@ -32,6 +32,7 @@ class Choice(NamedTuple):
     modelled: Array  # the PIECE records of `calibrated`
     places: Array  # PLACE records
     units: Array  # [curve]: the unit of its priors, on the fitted scale
+    dependence: Array  # [curve]: as in a `Verdict`
 
 
 def choose(
@@ -69,5 +70,5 @@ def choose(
     places["curve"] = np.searchsorted(batch.series.offsets, likely, "right") - 1
     places["start"] = likely - batch.series.offsets[places["curve"]]
     places["probability"] = verdict.chances[likely].clip(max=1)
-    found = papers.log_weights, papers.strict, modelled, places, verdict.units
+    found = papers.log_weights, papers.strict, modelled, places, verdict.units, verdict.dependence
     return Choice(pieces, bounds, counts, verdict.p_values, *found)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from lcfit.numerics.jit import kernel
 from lcfit.numerics.models import Model
@@ -68,12 +67,9 @@ def log_weights(candidates: Candidates, variance: Array) -> dict[str, Array]:
         "aicc": 2 * parameters + 2 * parameters * (parameters + 1) / spare,
         "bic": parameters * np.log(length),
     }
-    weights = {}
-    for name, penalty in penalties.items():
-        scores = misfit + penalty
-        relative = -scores / 2
-        weights[name] = log_softmax(relative, axis=1)
-    return weights
+    scores = np.array([misfit + penalty for penalty in penalties.values()]) / -2
+    weights = scores - np.logaddexp.reduce(scores, axis=2, keepdims=True)
+    return dict(zip(penalties, weights, strict=True))
 
 
 def strict_pairwise(series: Ragged, pieces: Array, model: Model, variance: Array) -> Array:

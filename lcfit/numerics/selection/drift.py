@@ -15,6 +15,7 @@ from lcfit.numerics.selection.learning import learn_tasks, mixture
 
 _WALKS = 3.5 ** np.arange(-7, -1)  # the variance of a step, in the curve's unit squared
 _KINDS = 4  # of noise: the task's commonest, and independent noise
+_SLOTS = 16  # merging them costs pieces a little evidence, and drift none
 
 
 def held_out_evidence(known: Batch, unseen: Batch) -> Array:
@@ -37,7 +38,9 @@ def _accounts(batch: Batch, learned: Learned) -> list[Array]:
     kinds = np.append(0, 1 + np.argsort(-learned.seen[0, 1:])[: _KINDS - 1])
     noises = [batch.noise_of(np.full(len(batch), kind)) for kind in kinds]
     prior = learned.numbers, learned.first
-    plain = np.stack([batch.filtered(batch.learners(own, *prior)).evidence for own in noises], 2)
+    plain = np.dstack(
+        [batch.filtered(batch.learners(own, *prior), slots=_SLOTS).evidence for own in noises]
+    )
     one, drift = plain[:, FIRST], []
     for own, rival in zip(noises[::2], noises[1::2], strict=True):
         learners = batch.learners(own, *prior, rival)

@@ -14,28 +14,26 @@ from lcfit.numerics.elementary import on_stack
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.selection import kalman as k
-from lcfit.numerics.selection.lanes import Rows, filled, rows_of
+from lcfit.numerics.selection.lanes import Lanes, Rows, filled, rows_of
 from lcfit.numerics.selection.places import SLOTS, History, new_history, summarize
-from lcfit.numerics.selection.shapes import LANES
+from lcfit.numerics.selection.shapes import LANES, USUAL_SPAN
+from lcfit.numerics.selection.survey import SUREST_CHANCE
 
-FIRST, RIVAL, LATER = range(3)
-"""Slots: the first piece; its rival, which has other noise and no transitions; then the others."""
+RIVAL, FIRST, LATER = range(3)
+"""Slots: one piece with other noise, if that is asked for; the first piece; then the others."""
 
+_BY_LANE = "first_weight", "weight", "jump", "jump_sd", "rise", "rise_sd"
 LEARNER = np.dtype(
-    [(name, np.float64) for name in ("opening", "scale", "unit", "reach", "stretch")]
-    + [
-        (name, np.float64)
-        for name in ("hazard", "brief", "walk", "opening_sd", "first_rise_sd", "binary")
-    ]
+    [(name, np.float64) for name in ("opening", "scale", "unit", "reach", "stretch", "binary")]
+    + [(name, np.float64) for name in ("hazard", "brief", "walk", "opening_sd", "first_rise_sd")]
+    + [("rivalled", np.float64)]
     + [(name, np.float64, (2,)) for name in ("memory", "wander", "white")]
-    + [
-        (name, np.float64, (LANES,))
-        for name in ("first_weight", "weight", "jump", "jump_sd", "rise", "rise_sd")
-    ]
+    + [(name, np.float64, (LANES,)) for name in _BY_LANE]
 )
 """The model of one curve. Scores become (score - `opening`) / `scale`, and the rest is in those
-units: the noise (the curve's, then its rival), and in multiples of `unit`, the first piece's prior
-and each later lane's. A rise is over the time `reach`. `stretch` slows the slowest shape.
+units: the noise (the curve's, then its rival if `rivalled`), and in multiples of `unit`, the first
+piece's prior and each later lane's.
+A rise is over the time `reach`. `stretch` slows the slowest shape.
 `hazard` weighs each transition, and `brief` each piece of under a window but at least SHORTEST.
 A `binary` curve's scores are 0 or 1, and its level is that of their log odds: the value is how
 much those gain for each unit of chance, at the curve's mean."""
@@ -69,7 +67,7 @@ class Posterior(NamedTuple):
     """Results, for each curve or score. The last four are filled only if they have rows."""
 
     evidence: Array  # [curve, slot]: logs, not yet divided by the total weight of the partitions
-    shapes: Array  # [curve, lane]: the chance of each shape, given one piece
+    shapes: Array  # [curve, lane]: the chance of each shape, given the rival
     counts: Array  # [curve, m - 1]: the chance of m pieces, given two or more; last, of too many
     starts: Array  # [curve, transition, (median, 2.5%, 97.5%)], given the likeliest count
     chances: Array  # [score]: that a piece starts there, given two or more
@@ -80,10 +78,10 @@ class Posterior(NamedTuple):
 def run_filter(
     curves: Curves, learners: Array, shapes: Array, slots: int, found: Posterior
 ) -> None:
-    """Fill `found`, using so many `slots`. `shapes` is a `bank`."""
+    """Fill `found`, using so many `slots`, and more far into a curve. `shapes` is a `bank`."""
     for curve in range(len(learners)):
         first, stop = curves.offsets[curve], curves.offsets[curve + 1]
-        history = new_history(stop - first, slots)
+        history = new_history(stop - first, _widened(slots, stop - first))
         _forward(curves, curve, learners[curve], shapes, slots, history, found)
         if len(found.counts):
             chances = found.chances[first:stop]
@@ -111,10 +109,12 @@ def _forward(
     ending, density = on_stack(SLOTS, np.float64), on_stack(SLOTS, np.float64)
     for slot in range(SLOTS):
         mass[slot] = ripe[slot] = 0.0
-    home, share = np.zeros(count, np.int64), np.ones(count)  # each start's slot and part of it
+    home, share = np.full(count, FIRST), np.ones(count)  # each start's slot and part of it
     mass[FIRST], due, used, base = 1.0, np.zeros(2, np.int64), 0, 0.0
     # Each evidence is a product times a power of e, as a logarithm for each score would be slow.
-    products, logs = np.ones(3), np.zeros(3)
+    products, logs, seen = np.ones(3), np.zeros(3), 0
+    lowest, logs[RIVAL] = (RIVAL, 0.0) if learner.rivalled else (FIRST, -np.inf)
+    density[RIVAL] = 1.0
     for at in range(count + 1):
         for stage in range(2):  # a piece may end, first briefly and then in full
             window = curves.min_window if stage else min(SHORTEST, curves.min_window)
@@ -140,11 +140,11 @@ def _forward(
             room = curves.excess[first + at] < np.inf
             _expect(k.moments(state, mass, LATER + used), base, learner, found.expected[first + at])
         if free > 0 and learner.hazard > 0 and room:
-            for slot in range(slots if len(found.counts) else 0):
+            for slot in range(LATER + used if len(found.counts) else 0):
                 history.sources[at, slot] = mass[slot] * per_free if ripe[slot] else 0.0
             slot = LATER + used
-            if slot == slots:
-                pair = _closest(oldest, used, at)
+            if slot == _widened(slots, at):
+                pair = _closest(oldest, order, mass, used, at, len(found.counts) > 0)
                 kept, slot = order[pair], order[pair + 1]
                 both = mass[kept] + mass[slot]
                 part, rest = mass[kept] / both, mass[slot] / both
@@ -172,7 +172,8 @@ def _forward(
         if learner.binary:
             effect = curves.effects[first + at] if len(curves.effects) else 0.0
             odds, gain = _coin(learner, base, effect, curves.values[first + at])
-        for slot in range(LATER + used):
+        seen += excess < np.inf
+        for slot in range(lowest, LATER + used):
             if excess < np.inf:
                 density[slot] = k.weigh(state, slot * k.FIELDS, score, excess - 1, odds, gain)
             else:
@@ -181,9 +182,9 @@ def _forward(
         step, whole = 1.0, 0.0
         if len(curves.times) and at + 1 < count:
             step = curves.times[first + at + 1] - curves.times[first + at]
-        for slot in range(LATER + used):
+        for slot in range(lowest, LATER + used):
             whole += mass[slot] * density[slot]
-        for slot in range(LATER + used):
+        for slot in range(lowest, LATER + used):
             k.advance(state, slot * k.FIELDS, 1 / density[slot], level, step, learner.walk * step)
             mass[slot] = max(mass[slot] * density[slot] * (1 / whole), _LEAST_MASS)
         base, mass[RIVAL] = base + level, 0.0
@@ -193,15 +194,24 @@ def _forward(
                 logs[slot], products[slot] = logs[slot] + math.log(products[slot]), 1.0
 
     later = 0.0
-    for slot in range(LATER, slots):
+    for slot in range(LATER, LATER + used):
         later += mass[slot] * ripe[slot]
-    for slot in range(LATER, slots):
+    for slot in range(LATER, LATER + used):
         history.sources[count, slot] = mass[slot] / later if ripe[slot] and later else 0.0
     for lane in range(LANES):
         found.shapes[curve, lane] = singles[(RIVAL * k.FIELDS + k.WEIGHT) * LANES + lane]
     logs[LATER] += np.log(later)
+    scaling = 0.0 if learner.binary else seen * math.log(abs(learner.scale))
     for slot in range(LATER + 1):
-        found.evidence[curve, slot] = logs[slot] + math.log(products[slot])
+        found.evidence[curve, slot] = logs[slot] + math.log(products[slot]) - scaling
+
+
+@helper
+def _widened(slots: int, at: int) -> int:
+    """Two more for each doubling of the usual length, as starts are kept apart by their age."""
+    while at > USUAL_SPAN:
+        slots, at = slots + 2, at // 2
+    return min(slots, SLOTS)
 
 
 @helper
@@ -210,9 +220,10 @@ def _coin(learner: Any, level: float, effect: float, score: float) -> tuple[floa
     odds, gain = _log_odds(learner, level), learner.scale * learner.binary
     if effect:
         usual = 1 / (1 + math.exp(-odds))
-        chance = min(max(usual + effect, 0.01), 0.99)
+        chance = min(max(usual + effect, SUREST_CHANCE), 1 - SUREST_CHANCE)
         odds = math.log(chance / (1 - chance))
-        gain *= usual * (1 - usual) / (chance * (1 - chance))
+        # Near 0 or 1 an effect must give way, or a small rise of the level would make scores sure.
+        gain *= min(usual * (1 - usual) / (chance * (1 - chance)), 1)
     return (odds, gain) if score > 0.5 else (-odds, -gain)
 
 
@@ -228,12 +239,17 @@ def _doubt(scores: Array, at: int, sigma: float) -> float:
 
 
 @helper
-def _closest(oldest: Array, used: int, now: int) -> int:
-    """The first of the two neighbouring slots that span the least, for their age."""
-    best, span, age = 0, 1, 0
+def _closest(oldest: Any, order: Any, mass: Any, used: int, now: int, by_mass: bool) -> int:
+    """The first of the two neighbouring slots that span the least for their age, and perhaps mass.
+
+    By mass, the likely starts stay apart longest, which places them best. But then evidence is not
+    smooth in the prior, as learning needs it to be.
+    """
+    best, least = 0, np.inf
     for pair in range(used - 1):
-        if (oldest[pair + 2] - oldest[pair]) * age < span * (now - oldest[pair]):
-            best, span, age = pair, oldest[pair + 2] - oldest[pair], now - oldest[pair]
+        cost = ((oldest[pair + 2] - oldest[pair]) / (now - oldest[pair] + _OPENING)) ** 2
+        cost *= mass[order[pair]] + mass[order[pair + 1]] if by_mass else 1.0
+        best, least = pair if cost < least else best, min(cost, least)
     return best
 
 
@@ -242,13 +258,13 @@ def _prepare(learner: Any, shapes: Array, singles: Any) -> None:
     """Fill in the first piece, its rival, and the slot from which later ones are opened."""
     for slot in range(LATER + 1):
         later, noise = int(slot == LATER), int(slot == RIVAL)
+        at, state = _FRESH if later else slot * k.FIELDS, rows_of(singles)
         memory, wander = learner.memory[noise], learner.wander[noise]
         for lane in range(LANES):
             slower = learner.stretch ** shapes[later, 3, lane]
             bend, rate = 1 - shapes[later, 0, lane], shapes[later, 2, lane] / slower
             age = 1 + shapes[later, 1, lane] * slower
             bend = 0.0 if bend == 1 else bend  # a pure exponential
-            slope = learner.unit / _rise(age, bend, rate, learner.reach)
             weight, jump, jump_sd = learner.first_weight[lane], 0.0, learner.opening_sd
             rise, rise_sd = 0.0, learner.first_rise_sd
             if later:
@@ -258,17 +274,21 @@ def _prepare(learner: Any, shapes: Array, singles: Any) -> None:
                     learner.jump_sd[lane],
                 )
                 rise, rise_sd = learner.rise[lane], learner.rise_sd[lane]
-            means = weight, jump * learner.unit, rise * slope, 0.0
-            spread = (jump_sd * learner.unit) ** 2, 0.0, 0.0, (rise_sd * slope) ** 2, 0.0, wander
+            means = weight, jump * learner.unit, rise, 0.0
+            spread = (jump_sd * learner.unit) ** 2, 0.0, 0.0, rise_sd**2, 0.0, wander
             rest = age, bend, rate, memory, wander * (1 - memory**2), learner.white[noise]
             for field, value in enumerate(means + spread + rest):
-                singles[((_FRESH if later else slot * k.FIELDS) + field) * LANES + lane] = value
+                singles[(at + field) * LANES + lane] = value
+        slope = learner.unit / _rise(state, at, learner.reach)
+        state[at + k.SLOPE] *= slope
+        state[at + k.SS] *= slope * slope
 
 
 @helper
-def _rise(age: float, bend: float, rate: float, reach: float) -> float:
+def _rise(state: Rows, at: int, reach: float) -> Lanes:
     """What a piece that opens with a unit slope gains in the time `reach`."""
-    total, slope, elapsed = 0.0, 1.0, 0.0
+    age, bend, rate = state[at + k.AGE], state[at + k.BEND], state[at + k.RATE]
+    total, slope, elapsed = filled(state, 0), filled(state, 1), 0.0
     while elapsed < reach:
         step = min(1 + elapsed / 4, reach - elapsed)
         rise, left = k.slope_step(age + elapsed, bend, rate, step)
@@ -294,7 +314,7 @@ def _open(
 
 @helper
 def _log_odds(learner: Any, level: float) -> float:
-    opening = min(max(learner.opening, 0.01), 0.99)
+    opening = min(max(learner.opening, SUREST_CHANCE), 1 - SUREST_CHANCE)
     return math.log(opening / (1 - opening)) + learner.binary * learner.scale * level
 
 

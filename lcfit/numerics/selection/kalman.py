@@ -12,7 +12,7 @@ import math
 from lcfit.numerics.jit import helper
 from lcfit.numerics.selection.lanes import Lanes, Rows, filled, total
 
-# Shares that add up to 1, means, their covariances, the shape, the noise, and the last score's pull.
+# Shares that add up to 1, means, their covariances, the shape, the noise, and a score's pull.
 WEIGHT, LEVEL, SLOPE, WANDER, LL, LS, LW, SS, SW, WW = range(10)
 AGE, BEND, RATE, MEMORY, FRESH, WHITE, GAIN, PULL, FIELDS = range(10, 19)
 

@@ -5,13 +5,14 @@ transitions too. So where a task has transitions, the evidence itself weighs the
 noise, in turns with the prior. The noise goes first: from a wrong one, pieces would soak it up.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from lcfit.numerics.jit import kernel
-from lcfit.numerics.ragged import Array, offsets_of
+from lcfit.numerics.ragged import Array, offsets_of, ranges
 from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import EVEN, Batch
 from lcfit.numerics.selection.calibrated import Judged, Learned, test
@@ -26,32 +27,39 @@ _PRIOR_CURVES = 3  # a mixture's prior counts for this many
 _EM_STEPS = 30
 _KINDS, _MOST_COUNTED = 10, 30
 _TEMPER = 3  # residuals are trusted this many times less, in picking the kinds to weigh
-_TURNS, _STEPS = 2, 2
+_FEW, _STEPS, _SLOTS = 35, 2, 8
 
 
 def learn_tasks(batch: Batch, sizes: Array) -> Learned:
-    """Task i has the next `sizes[i]` curves, all long enough to split."""
-    numbers, curves = np.tile(priors.DEFAULT, (len(sizes), 1)), np.zeros_like(sizes)
-    broad, even = (np.tile(prior, (len(batch), 1)) for prior in (wander.PRIOR, EVEN))
-    if not len(batch):
-        return Learned(*mixture(broad, sizes), mixture(even, sizes, EVEN)[0], numbers, curves)
-    numbers[sizes > 0] = batch.defaults[offsets_of(sizes)[:-1][sizes > 0]]
-    first = test(batch, broad, even)
+    """Task i has the next `sizes[i]` curves, all long enough to split.
+
+    Nothing is learned from a lone curve: its own scores would count twice.
+    """
+    broad = wander.PRIOR, wander.PRIOR, EVEN, priors.DEFAULT, np.array(0)
+    learned = Learned(*(row[None].repeat(len(sizes), axis=0) for row in broad))
+    learned.numbers[sizes > 0] = batch.defaults[offsets_of(sizes)[:-1][sizes > 0]]
+    if (taught := sizes > 1).any():
+        found = _learn(batch[taught.repeat(sizes)], sizes[taught], learned.take(taught))
+        learned.put(taught, found)
+    return learned
+
+
+def _learn(batch: Batch, sizes: Array, broad: Learned) -> Learned:
+    first = test(batch, broad.shares.repeat(sizes, axis=0), broad.first.repeat(sizes, axis=0))
     shapes = mixture(first.shapes, sizes, EVEN, expit(-first.statistic))[0]
-    learned = Learned(*mixture(first.judged.likelihood, sizes), shapes, numbers, curves)
+    learned = Learned(*mixture(first.judged.likelihood, sizes), shapes, broad.numbers, broad.curves)
     task = np.arange(len(sizes)).repeat(sizes)
-    split = first.p_values(batch, broad) <= _LEVEL
+    split = first.p_values(batch, wander.PRIOR) <= _LEVEL
     counts = np.bincount(task[split], minlength=len(sizes))
     changing = counts >= np.maximum(_FEWEST_SPLIT, _LEAST_SHARE * sizes)
     if changing.any():
         members = changing[task]
         judged = Judged(*(field[members] for field in first.judged))
         changes = np.split(first.changes[split & members], np.cumsum(counts[changing])[:-1])
-        usual = numbers[changing]
+        usual = broad.numbers[changing]
         usual[:, [priors.JUMP, priors.RISE]] = [np.median(own, axis=0) for own in changes]
         found = _learn_together(batch[members], sizes[changing], judged, shapes[changing], usual)
-        for whole, part in zip(learned, found, strict=True):
-            whole[changing] = part
+        learned.put(changing, found)
     return learned
 
 
@@ -91,51 +99,77 @@ def _mix(
                 own[task, kind] /= curves
 
 
-def evidence(batch: Batch, first: Array, noise: Array, numbers: Array) -> tuple[Array, Array]:
-    """Each curve's log evidence for one piece, and for several."""
-    found = batch.filtered(batch.learners(noise, numbers, first)).evidence
-    return found[:, FIRST], found[:, LATER]
+@dataclass(frozen=True)
+class _Sample:
+    """Tasks that have transitions, each with `sizes` curves. `numbers` are as [task, number]."""
+
+    batch: Batch
+    sizes: Array
+    sigmas: Array  # [curve, kind]
+    first: Array  # [curve, lane]
+
+    def thinned(self) -> "_Sample":
+        """Up to _FEW curves of each task, evenly spread."""
+        sizes = self.sizes.clip(max=_FEW)
+        firsts, steps = offsets_of(self.sizes)[:-1], self.sizes / sizes
+        kept = firsts.repeat(sizes) + (ranges(0, sizes) * steps.repeat(sizes)).astype(int)
+        return _Sample(self.batch[kept], sizes, self.sigmas[kept], self.first[kept])
+
+    def each(self, rows: Array) -> Array:
+        """A row for each curve, from one for each task."""
+        return rows.repeat(self.sizes, axis=0)
+
+    def noise(self, kinds: Array) -> Array:
+        return self.batch.noise_of(kinds, self.sigmas[np.arange(len(kinds)), kinds])
+
+    def evidence(self, noise: Array, numbers: Array) -> tuple[Array, Array]:
+        """Each curve's log evidence for one piece, and for several, given its row of `numbers`."""
+        found = self.batch.filtered(self.batch.learners(noise, numbers, self.first), slots=_SLOTS)
+        return found.evidence[:, FIRST], found.evidence[:, LATER]
+
+    def weigh(self, kinds: Array, numbers: Array) -> Array:
+        """[curve, kind]: the log evidence under each task's row of `kinds`."""
+        logs, own = np.full(self.sigmas.shape, -np.inf), self.each(numbers)
+        for kind in self.each(kinds).T:
+            found = priors.mixed(*self.evidence(self.noise(kind), own), own)
+            logs[np.arange(len(kind)), kind] = found
+        return logs
+
+    def total(self, logs: Array) -> Array:
+        """Each task's log evidence, under its best mixture of the kinds that were weighed."""
+        shares = self.each(mixture(softmax(logs, axis=1), self.sizes)[0])
+        return np.add.reduceat(logsumexp(logs, axis=1, b=shares), offsets_of(self.sizes)[:-1])
+
+    def improve(self, logs: Array, numbers: Array) -> tuple[Array, Array, Array]:
+        """The `mixture` of the kinds that were weighed, and better numbers under it."""
+        batch, (shares, seen) = self.batch, mixture(softmax(logs, axis=1), self.sizes)
+        noise = self.noise((logs + self.each(np.log(shares))).argmax(axis=1))
+        most = min(int(batch.lengths.max()) // batch.min_window, _MOST_COUNTED)
+        for _ in range(_STEPS):
+            numbers = priors.step(partial(self.evidence, noise), self.sizes, numbers)
+            found = batch.filtered(batch.learners(noise, self.each(numbers), self.first), most)
+            odds = found.evidence[:, LATER] - found.evidence[:, FIRST]
+            numbers = priors.with_best_rate(
+                odds, found.counts, batch.lengths, batch.min_window, self.sizes, numbers
+            )
+        return shares, seen, numbers
 
 
 def _learn_together(
     batch: Batch, sizes: Array, judged: Judged, shapes: Array, usual: Array
 ) -> Learned:
-    """`usual` has the jump and rise that the split curves show at first sight."""
-    first = shapes.repeat(sizes, axis=0)
-    rows, firsts = np.arange(len(batch)), offsets_of(sizes)[:-1]
+    """`usual` has the jump and rise that the split curves show at first sight.
+
+    A few curves are enough to choose a start and come near. All of them then settle it.
+    """
+    whole = _Sample(batch, sizes, judged.sigma, shapes.repeat(sizes, axis=0))
     plausible = softmax(np.log(judged.likelihood + 1e-300) / _TEMPER + np.log(wander.PRIOR), axis=1)
-    kinds = np.argsort(-np.add.reduceat(plausible, firsts))[:, :_KINDS].repeat(sizes, axis=0)
+    kinds = np.argsort(-np.add.reduceat(plausible, offsets_of(sizes)[:-1]))[:, :_KINDS]
 
-    def weigh_kinds(numbers: Array) -> Array:
-        logs, own = np.full(plausible.shape, -np.inf), numbers.repeat(sizes, axis=0)
-        for kind in kinds.T:
-            noise = batch.noise_of(kind, judged.sigma[rows, kind])
-            logs[rows, kind] = priors.mixed(*evidence(batch, first, noise, own), own)
-        return logs
-
-    def best_rate(noise: Array, numbers: Array) -> Array:
-        most = min(int(batch.lengths.max()) // batch.min_window, _MOST_COUNTED)
-        found = batch.filtered(batch.learners(noise, numbers.repeat(sizes, axis=0), first), most)
-        odds = found.evidence[:, LATER] - found.evidence[:, FIRST]
-        return priors.with_best_rate(
-            odds, found.counts, batch.lengths, batch.min_window, sizes, numbers
-        )
-
-    def total(logs: Array) -> Array:
-        shares = mixture(softmax(logs, axis=1), sizes)[0].repeat(sizes, axis=0)
-        return np.add.reduceat(logsumexp(logs, axis=1, b=shares), firsts)
-
-    starts = np.stack([usual, np.tile(priors.DROP, (len(sizes), 1))])
-    tried = np.stack([weigh_kinds(start) for start in starts])
-    best = np.argmax([total(logs) for logs in tried], axis=0)
-    numbers, logs = starts[best, np.arange(len(sizes))], tried[best.repeat(sizes), rows]
-    for turn in range(_TURNS):
-        logs = weigh_kinds(numbers) if turn else logs
-        shares, seen = mixture(softmax(logs, axis=1), sizes)
-        kind = (logs + np.log(shares).repeat(sizes, axis=0)).argmax(axis=1)
-        noise = batch.noise_of(kind, judged.sigma[rows, kind])
-        for _ in range(_STEPS):
-            numbers = best_rate(
-                noise, priors.step(partial(evidence, batch, first, noise), sizes, numbers)
-            )
+    few, starts = whole.thinned(), np.stack([usual, np.tile(priors.DROP, (len(sizes), 1))])
+    tried = np.stack([few.weigh(kinds, start) for start in starts])
+    best = np.argmax([few.total(logs) for logs in tried], axis=0)
+    logs = tried[few.each(best), np.arange(len(few.batch))]
+    numbers = few.improve(logs, starts[best, np.arange(len(sizes))])[2]
+    shares, seen, numbers = whole.improve(whole.weigh(kinds, numbers), numbers)
     return Learned(shares, seen, shapes, numbers, sizes)

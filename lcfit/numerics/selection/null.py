@@ -43,11 +43,11 @@ def p_values(
     return np.exp(np.minimum(logs, 0)).clip(min=_SMALLEST_P)
 
 
-def binary_p_values(statistics: Array, variances: Array, *sizes: Any) -> Array:
-    """Between the tables, by the variance of each curve's scores."""
+def binary_p_values(statistics: Array, told: Array, *sizes: Any) -> Array:
+    """Between the tables, by the `information` of each curve's scores."""
     means = np.array(list(BINARY.values()))
     logs = np.log([p_values(statistics, name, *sizes) for name in BINARY])
-    return np.exp((_weights(variances.clip(min=1e-9), means * (1 - means)) * logs.T).sum(axis=1))
+    return np.exp((_weights(told.clip(min=1e-9), means * (1 - means)) * logs.T).sum(axis=1))
 
 
 @cache

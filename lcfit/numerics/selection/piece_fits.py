@@ -5,6 +5,7 @@ steps on log(-c) and on log d or log r start from the best shape of the bank.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _MOST_STEPS, _SETTLED = 60, 1e-3
 _TRIED_SHAPES = 4
 
 
+@cache
 def shape_priors(model: Model) -> Array:
     """For log(-c), then log d or log r: mean, precision, lowest and highest; zeros if fixed."""
     power = -model.c[1], min(-model.c[0], -_STEEPEST_POWER)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lcfit.numerics.jit import helper, kernel
-from lcfit.numerics.ragged import Array, Ragged, batches, offsets_of, ranges, sums
+from lcfit.numerics.ragged import Array, Ragged, sums
 from lcfit.numerics.search.windows import kernel_arrays
 
 SURVEY = np.dtype(
@@ -19,6 +19,9 @@ are `binary`: none of those is wild, and their level is a chance."""
 RESOLUTION = 0.01
 """Noise counts as at least this share of a curve's spread, which keeps float32 precise enough."""
 
+SUREST_CHANCE = 0.01
+"""No opening or condition takes the chance of a score closer than this to 0 or 1."""
+
 _TRIM = 3.5  # a second difference beyond this many standard deviations holds a wild score or a jump
 _TRIMMED_VARIANCE = 0.9939  # of a standard normal, within that
 _LONE = 8.0  # a score this many σ from anything that its neighbours allow is wild beyond doubt
@@ -29,10 +32,17 @@ _LONGEST_SPIKE, _NEAR = 2, 4
 _STEEPEST = 3.0  # a piece's first step may be this many times its second
 
 
-def surveyed(series: Ragged) -> tuple[Array, Array]:
-    """A SURVEY record for each curve, and each score's excess of variance; see `_survey`."""
+def surveyed(series: Ragged, effects: Ragged | None = None) -> tuple[Array, Array]:
+    """A SURVEY record for each curve, and each score's excess of variance; see `_survey`.
+
+    The level of a binary curve is without the `effects` that conditions add to its chance.
+    """
     found, excess = np.zeros(len(series), SURVEY), np.ones(len(series.values))
     _survey(kernel_arrays(series)[0], series.offsets, found, excess)
+    if effects is not None:
+        early = effects.opening(effects.lengths.clip(max=_BINARY_OPENING))
+        added = sums(early.values, early.offsets) / early.lengths.clip(min=1)
+        found["opening"] -= added.clip(found["opening"] - 1, found["opening"]) * found["binary"]
     return found, excess
 
 
@@ -72,21 +82,43 @@ def _survey(values: Array, offsets: Array, found: Array, excess: Array) -> None:
             pass
 
 
+def information(series: Ragged, effects: Ragged | None) -> Array:
+    """What a score of 0 or 1 tells of its curve's log odds: without `effects`, its variance."""
+    lengths, added = series.lengths, 0.0 if effects is None else effects.values
+    usual = (sums(series.values - added, series.offsets).clip(0, lengths) + 1) / (lengths + 2)
+    if effects is None:
+        return usual * (1 - usual)
+    usual = usual.repeat(lengths)
+    chance = (usual + added).clip(SUREST_CHANCE, 1 - SUREST_CHANCE)
+    variance = chance * (1 - chance)
+    return (
+        sums(np.minimum((usual * (1 - usual)) ** 2 / variance, variance), series.offsets) / lengths
+    )
+
+
 def binary_curves(series: Ragged) -> Array:
     """A mask of the curves whose scores are all 0 or 1."""
     return sums((series.values != 0) & (series.values != 1), series.offsets) == 0
 
 
-def trends(series: Ragged) -> Array:
-    """For each curve, from -1 to 1: how steadily its last third lies above its first."""
+def trends(series: Ragged, longest: int = 0) -> Array:
+    """For each curve, or its first `longest` scores, from -1 to 1: how steadily the last third
+    lies above the first."""
     found = np.zeros(len(series))
-    for batch in batches(series.lengths, 1 << 20):
-        part = series[batch]
-        third = part.lengths // 3
-        early = part.values[ranges(part.offsets[:-1], third)]
-        late = part.values[ranges(part.offsets[1:] - third, third)]
-        found[batch] = sums(np.sign(late - early), offsets_of(third)) / third.clip(min=1)
+    _trends(np.require(series.values, np.float64, ["C", "W"]), series.offsets, longest, found)
     return found
+
+
+@kernel
+def _trends(values: Array, offsets: Array, longest: int, found: Array) -> None:
+    for curve in range(len(found)):
+        first, count = offsets[curve], offsets[curve + 1] - offsets[curve]
+        count = min(count, longest) if longest else count
+        third, votes = count // 3, 0
+        for at in range(first, first + third):
+            late = values[at + count - third]
+            votes += int(late > values[at]) - int(late < values[at])
+        found[curve] = votes / max(third, 1)
 
 
 @helper

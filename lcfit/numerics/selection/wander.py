@@ -4,8 +4,11 @@ Each is independent noise on a level that wanders as an AR(1) process. That cove
 noise, AR(1) itself, and levels that shift from day to day.
 """
 
+import math
+
 import numpy as np
 
+from lcfit.numerics.elementary import on_stack
 from lcfit.numerics.jit import kernel
 from lcfit.numerics.ragged import Array
 
@@ -30,8 +33,13 @@ def _grid() -> tuple[Array, Array]:
 MEMORY, SHARE = _grid()
 """For each kind: the wander's lag-1 correlation, and its share of the variance."""
 
+_KINDS = len(MEMORY)
+
 LONG_RUN = 1 + SHARE * 2 * MEMORY / (1 - MEMORY)
 """How many scores tell as much about a level as one independent score."""
+
+DEPENDENCE = np.column_stack([MEMORY * SHARE, np.log(LONG_RUN)])
+"""For each kind: the lag-1 autocorrelation of the noise, and the log of its long-run ratio."""
 
 ROUGHNESS = 1 - SHARE + SHARE * (1 - MEMORY) * (3 - MEMORY) / 3
 """The share of the variance that second differences show."""
@@ -41,6 +49,8 @@ _LAG_0 = SHARE * (1 - MEMORY**2) + (1 - SHARE) * (1 + MEMORY**2)
 _LAG_1 = (1 - SHARE) * MEMORY
 _INNOVATION = (_LAG_0 + np.sqrt(_LAG_0**2 - 4 * _LAG_1**2)) / 2
 _FORGETTING = _LAG_1 / _INNOVATION
+_GAIN = MEMORY - _FORGETTING
+_WHITE_GAIN = 1 + _GAIN**2 / (1 - _FORGETTING**2)  # e's variance, if x is white
 
 _OTHERS = LONG_RUN[1:] ** -0.5
 PRIOR = np.append(_INDEPENDENT_SHARE, (1 - _INDEPENDENT_SHARE) * _OTHERS / _OTHERS.sum())
@@ -49,38 +59,40 @@ PRIOR = np.append(_INDEPENDENT_SHARE, (1 - _INDEPENDENT_SHARE) * _OTHERS / _OTHE
 def judge_residuals(
     misses: Array, offsets: Array, n_pieces: Array, least: Array
 ) -> tuple[Array, Array]:
-    """[curve, kind]: the restricted log likelihood of the residuals, and their variance.
+    """[curve, kind]: the restricted likelihood of the residuals, up to a factor, and their σ.
 
     `misses` has each score's residual and weight, in two rows. Residuals with less variance than
     `least`, as where scores are exact, count as if independent noise made up the rest.
     """
-    squares, counts = np.zeros((len(n_pieces), len(MEMORY))), np.zeros(len(n_pieces))
-    _whiten(misses, offsets, MEMORY, _FORGETTING, squares, counts)
-    absorbed = _PIECE_PARAMETERS * n_pieces[:, None]
-    spare = np.maximum(counts[:, None] - absorbed, 1)
-    # Fitting hides the noise at the pace of a piece, and more of it where there is more.
-    turn = np.exp(1j * np.pi * absorbed / 2 / np.diff(offsets)[:, None])
-    slow = np.abs((1 - _FORGETTING * turn) / (1 - MEMORY * turn)) ** 2
-    lacking = np.maximum(least[:, None] - squares[:, :1] / spare, 0)
-    innovations = squares / spare + lacking * (
-        1 + (MEMORY - _FORGETTING) ** 2 / (1 - _FORGETTING**2)
-    )
-    logs = (absorbed * np.log(slow) - spare * np.log(innovations) + np.log(_INNOVATION)) / 2
-    return logs, innovations / _INNOVATION
+    logs, sigmas = np.empty((2, len(n_pieces), len(MEMORY)))
+    _judge(misses, offsets, n_pieces, least, logs, sigmas)
+    return np.exp(logs - logs.max(axis=1, keepdims=True)), sigmas
 
 
 @kernel
-def _whiten(
-    misses: Array, offsets: Array, memory: Array, forgetting: Array, squares: Array, counts: Array
+def _judge(
+    misses: Array, offsets: Array, n_pieces: Array, least: Array, logs: Array, sigmas: Array
 ) -> None:
-    """Each kind's weighted sum of squared one-step errors, and the sum of the weights."""
-    for curve in range(len(counts)):
-        expected, own = np.zeros(len(memory)), squares[curve]
+    expected, squares = on_stack(_KINDS, np.float64), on_stack(_KINDS, np.float64)
+    for curve in range(len(n_pieces)):
+        count, absorbed = 0.0, _PIECE_PARAMETERS * n_pieces[curve]
+        for kind in range(_KINDS):
+            expected[kind] = squares[kind] = 0.0
         for at in range(offsets[curve], offsets[curve + 1]):
             residual, weight = misses[0, at], misses[1, at]
-            counts[curve] += weight
-            for kind in range(len(memory)):
+            count += weight
+            for kind in range(_KINDS):
                 error = residual - expected[kind]
-                own[kind] += weight * error * error
-                gain = (memory[kind] - forgetting[kind]) * weight
-                expected[kind] = memory[kind] * expected[kind] + gain * error
+                squares[kind] += weight * error * error
+                expected[kind] = MEMORY[kind] * expected[kind] + _GAIN[kind] * weight * error
+        spare = max(count - absorbed, 1)
+        lacking = max(least[curve] - squares[0] / spare, 0)
+        # Fitting hides the noise at the pace of a piece, and more of it where there is more.
+        turn = 2 * math.cos(math.pi / 2 * absorbed / (offsets[curve + 1] - offsets[curve]))
+        for kind in range(_KINDS):
+            memory, forgetting = MEMORY[kind], _FORGETTING[kind]
+            slow = (1 + forgetting * (forgetting - turn)) / (1 + memory * (memory - turn))
+            variance = squares[kind] / spare + lacking * _WHITE_GAIN[kind]
+            own = absorbed * math.log(slow) - spare * math.log(variance)
+            logs[curve, kind] = (own + math.log(_INNOVATION[kind])) / 2
+            sigmas[curve, kind] = math.sqrt(variance / _INNOVATION[kind])

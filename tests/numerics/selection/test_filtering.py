@@ -40,14 +40,16 @@ def test_the_filter_matches_enumeration(model, length, window, memory, uneven):
     one, several, counts, chances = naive_learners.posterior(
         scores, times, window, learners[0], bank(MODELS[model])
     )
-    found = batch.filtered(learners, most=length // window, chances=True)
+    found = batch.filtered(learners, most=length // window)
     # A t density stands in for the Gaussian in both alike, so their ratio is the closer.
     assert found.evidence[0, FIRST] == pytest.approx(one, abs=0.02 * length)
     assert found.evidence[0, LATER] - found.evidence[0, FIRST] == pytest.approx(
         several - one, abs=0.6
     )
+    placed = batch.placed(learners, most=length // window)
     assert found.counts[0, : len(counts)] == pytest.approx(counts, abs=0.03)
-    assert found.chances.cumsum() == pytest.approx(chances.cumsum(), abs=0.07)
+    assert placed.counts[0, : len(counts)] == pytest.approx(counts, abs=0.03)
+    assert placed.chances.cumsum() == pytest.approx(chances.cumsum(), abs=0.07)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -59,7 +61,7 @@ def test_the_posterior_is_coherent(seed):
         [random.normal(size=n).cumsum() / 5 + random.normal(size=n) for n in lengths], window
     )
     learners = batch.learners(batch.noise_of(np.zeros(12, int)), priors.DEFAULT)
-    found = batch.filtered(learners, most=12, chances=True)
+    found = batch.placed(learners, most=12)
     assert found.counts.sum(axis=1) == pytest.approx(1)
     for curve, (counts, starts) in enumerate(zip(found.counts, found.starts, strict=True)):
         chances = Ragged(found.chances, batch.series.offsets).curve(curve)
@@ -73,8 +75,23 @@ def test_the_posterior_is_coherent(seed):
 def test_merging_loses_little_on_a_long_curve():
     batch = batch_of(noisy([stepped(5000, 3000, 0.2)[1] / 3] * 5, 0.3), 50)
     learners = batch.learners(batch.noise_of(np.zeros(5, int)), priors.DEFAULT)
-    coarse, fine = (batch.filtered(learners, slots=slots).evidence for slots in (16, 32))
-    assert coarse == pytest.approx(fine, abs=0.5)
+    fine = batch.filtered(learners, slots=32).evidence
+    for most in (0, 4):  # slots are merged by age alone, or by their mass too
+        assert batch.filtered(learners, most).evidence == pytest.approx(fine, abs=0.5)
+
+
+def test_counts_do_not_depend_on_how_many_are_counted():
+    random = np.random.default_rng(0)
+    batch = batch_of([np.arange(400) // 20 % 2 * 4 + random.normal(size=400) / 2], 15)
+    learners = batch.learners(batch.noise_of(np.zeros(1, int)))
+    whole = batch.placed(learners, 40)
+    assert whole.counts.argmax() == 19
+    assert whole.starts[0, :19, 0] == pytest.approx(np.arange(20, 400, 20), abs=1)
+    for most in (3, 15, 16, 17, 19, 31, 32):
+        found = batch.placed(learners, most)
+        expected = np.r_[whole.counts[0, :most], whole.counts[0, most:].sum()]
+        assert found.counts[0] == pytest.approx(expected)
+        assert found.chances == pytest.approx(whole.chances)
 
 
 @pytest.mark.parametrize("window", [6, 37, 5000])
