@@ -1,10 +1,12 @@
 """The `lcfit` command. Subcommands import the library only when they run."""
 
 import atexit
+import ctypes
 import errno
 import gc
 import os
 import signal
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -30,6 +32,9 @@ _COMMANDS = (
     "show",
     "config",
 )
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_LARGEST_REUSED = 1 << 27  # bytes; the holes that larger arrays leave would raise the peak
 
 
 class _Commands(click.Group):
@@ -72,6 +77,13 @@ def _spare_start_up() -> None:
     atexit.register(gc.freeze)  # or Python searches them all again as it exits
 
 
+def _reuse_memory() -> None:
+    """Have glibc keep freed arrays for the next. Fresh pages cost more than most work on them."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
+        mallopt(_M_TRIM_THRESHOLD, 4 * _LARGEST_REUSED)
+
+
 def main() -> None:
     """The program's entry point."""
     # Python would wait for a kernel or a sort to return before acting on Ctrl-C. Workers are
@@ -81,4 +93,5 @@ def main() -> None:
     # lcfit spreads its own work over --jobs; BLAS threads would only compete with it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _spare_start_up()
+    _reuse_memory()
     cli(prog_name="lcfit")
