@@ -144,16 +144,16 @@ class _Source:
         found = np.zeros((len(self.curve), CHANCE_BINS))
         with suppress(Unavailable):
             places = side_of(self.study.table, "places")
-            owner = self.study.curves.locate(places.curves).repeat(places.curves.lengths)
-            rows = np.isin(owner, self.curve)
-            at, edges = np.searchsorted(self.curve, owner[rows]), np.array(self.offsets)
+            owner, lengths = self.study.curves.locate(places.curves), places.curves.lengths
+            drawn = np.isin(owner, self.curve)
+            at = np.searchsorted(self.curve, owner[drawn]).repeat(lengths[drawn])
+            rows, edges = drawn.repeat(lengths), np.array(self.offsets)
             first, last = self.dots[0, edges[at]], self.dots[0, edges[at + 1] - 1]
             bins = ((places.column("trial", rows) - first) / (last - first) * CHANCE_BINS).astype(
                 int
             )
-            np.add.at(
-                found, (at, bins.clip(max=CHANCE_BINS - 1)), places.column("probability", rows)
-            )
+            cells = at * CHANCE_BINS + bins.clip(max=CHANCE_BINS - 1)
+            found.flat[:] = np.bincount(cells, places.column("probability", rows), found.size)
         return found.clip(max=1)
 
     def trace(self, at: int, ids: Row, forecast: Array | None) -> Trace:

@@ -8,7 +8,7 @@ from lcfit.config import SettingsLike
 from lcfit.parallel import WorkersLike, as_workers
 from lcfit.reading import ScoresLike
 from lcfit.study.core import search_curves
-from lcfit.study.pieces import pieces_table
+from lcfit.study.pieces import end_trials, pieces_table
 from lcfit.study.scores import Kept, check_time, open_scores, skipped, unfitted
 from lcfit.tables.provenance import Provenance
 from lcfit.tables.table import Table
@@ -32,4 +32,5 @@ def fit(scores: ScoresLike, settings: SettingsLike = None, workers: WorkersLike 
     provenance = provenance.with_facts(
         {"fits": {"scales": kept.scales, "time_units": kept.time_units}}
     )
-    return pieces_table(kept, pieces, provenance, {"skipped": skipped(scores, reasons)})
+    ends = end_trials(pieces, kept.column("trial"), kept.curves.offsets)
+    return pieces_table(kept, pieces, ends, provenance, {"skipped": skipped(scores, reasons)})

@@ -46,13 +46,23 @@ def select(
     limit = settings.fit.max_pieces
     room = kept.curves.lengths[pieces["curve"]] >= (limit + 1) * settings.fit.min_window
     limited = (pieces["n_pieces"] == limit) & room
+    provenance = Provenance.derive("pieces", settings, [scores.provenance, fits.provenance])
+    provenance = provenance.with_facts({"pieces": {"effects": kept.effects is not None}})
+    sides: dict[str, pa.Table | Table] = {
+        "noise": _noise_table(kept, selection),
+        "prior": _prior_table(kept, selection),
+        "weights": _weights_table(kept, selection),
+    }
+    sigmas = selection.sigmas[selection.practice.task[pieces["curve"]]]
+    del selection  # its scores and fits make room for the trials
     trials, offsets = kept.column("trial"), kept.curves.offsets
+    ends = end_trials(pieces, trials, offsets)
     units = kept.curves.by_task(kept.time_units)[pieces["curve"]]
-    levels = piece_columns(pieces, end_trials(pieces, trials, offsets), settings.fit, units)
+    levels = piece_columns(pieces, ends, settings.fit, units)
     as_trials = trial_bounds(pieces, choice.bounds, trials, offsets)
     extra = {
         "criterion": pa.DictionaryArray.from_arrays(np.zeros(len(pieces), np.int32), [criterion]),
-        "noise_sigma": selection.sigmas[selection.practice.task[pieces["curve"]]],
+        "noise_sigma": sigmas,
         "p_value": choice.p_values[owner],
         "start_low": pa.array(choice.bounds[:, 0] + 1, mask=first),
         "start_high": pa.array(choice.bounds[:, 1] + 1, mask=first),
@@ -66,17 +76,12 @@ def select(
     log.info("Split %s of %s curves (%s).", f"{split:,}", f"{len(fitted):,}", criterion)
     if limit > 1 and (reached := np.count_nonzero(limited & first)):
         log.info("%s of them reached fit.max_pieces, and may have more.", f"{reached:,}")
-    sides = {
-        "noise": _noise_table(kept, selection),
-        "prior": _prior_table(kept, selection),
-        "places": _places_table(kept, choice.places, trials),
-        "weights": _weights_table(kept, selection),
+    sides |= {
+        "places": _places_table(kept, choice.places, trials, provenance),
         "skipped": skipped(scores, unfitted(kept.curves.lengths, settings)),
         **effect_tables(kept),
     }
-    provenance = Provenance.derive("pieces", settings, [scores.provenance, fits.provenance])
-    provenance = provenance.with_facts({"pieces": {"effects": kept.effects is not None}})
-    return pieces_table(kept, pieces, provenance, sides, extra)
+    return pieces_table(kept, pieces, ends, provenance, sides, extra)
 
 
 def _noise_table(kept: Kept, selection: Selection) -> pa.Table:
@@ -119,13 +124,16 @@ def _prior_table(kept: Kept, selection: Selection) -> pa.Table:
     )
 
 
-def _places_table(kept: Kept, places: Array, trials: Array) -> pa.Table:
-    columns = {
-        "position": places["start"] + 1,
-        "trial": trials[kept.curves.offsets[places["curve"]] + places["start"]],
-        "probability": np.ascontiguousarray(places["probability"]),
-    }
-    return kept.curves.table(places["curve"], columns)
+def _places_table(kept: Kept, places: Array, trials: Array, provenance: Provenance) -> Table:
+    def build(rows: slice) -> pa.Table:
+        curve, start, chance = (
+            places[name][rows].copy() for name in ("curve", "start", "probability")
+        )
+        trial = trials[kept.curves.offsets[curve] + start]
+        columns = {"position": start + 1, "trial": trial, "probability": chance}
+        return kept.curves.table(curve, columns)
+
+    return Table.built(build, len(places), provenance)
 
 
 def _weights_table(kept: Kept, selection: Selection) -> pa.Table:

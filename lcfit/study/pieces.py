@@ -1,6 +1,6 @@
 """Fitted pieces: between the kernels' records and the rows of the fits and pieces tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from lcfit.numerics.models import PARAMETERS, PIECE, evaluate
 from lcfit.numerics.ragged import Array
 from lcfit.study.scores import Kept
 from lcfit.tables.provenance import Provenance
-from lcfit.tables.table import BATCH_ROWS, Table
+from lcfit.tables.table import Table
 
 
 def end_trials(pieces: Array, trials: Array, offsets: Array) -> Array:
@@ -50,13 +50,16 @@ def trial_bounds(pieces: Array, bounds: Array, trials: Array, offsets: Array) ->
 def pieces_table(
     kept: Kept,
     pieces: Array,
+    ends: Array,
     provenance: Provenance,
-    sides: Mapping[str, pa.Table],
+    sides: Mapping[str, pa.Table | Table],
     extra: Mapping[str, Any] | None = None,
 ) -> Table:
-    """A table of PIECE records whose `curve` indexes `kept.curves`. `extra` adds whole columns."""
-    curves, trials, fit = kept.curves, kept.column("trial"), kept.settings.fit
-    ends = end_trials(pieces, trials, curves.offsets)
+    """A table of PIECE records whose `curve` indexes `kept.curves`, given their `end_trials`.
+
+    `extra` adds whole columns.
+    """
+    curves, fit = kept.curves, kept.settings.fit
     units = curves.by_task(kept.time_units)
     scales = pa.array(curves.by_task(kept.scales), pa.string()).dictionary_encode()
 
@@ -71,10 +74,7 @@ def pieces_table(
         }
         return curves.table(part["curve"], columns)
 
-    def reader(columns: list[str]) -> Iterator[pa.Table]:
-        return (build(slice(at, at + BATCH_ROWS)) for at in range(0, len(pieces), BATCH_ROWS))
-
-    return Table(provenance, build(slice(0, 0)).schema, len(pieces), reader, sides)
+    return Table.built(build, len(pieces), provenance, sides)
 
 
 def read_pieces(table: Table, kept: Kept) -> Array:

@@ -60,11 +60,22 @@ class Table:
         sides: Mapping[str, "pa.Table | Table"] | None = None,
     ) -> "Table":
         """Rows that are in memory. Each of `sides` is written as STEM.NAME.parquet."""
+        return cls.built(data.__getitem__, len(data), provenance, sides)
+
+    @classmethod
+    def built(
+        cls,
+        build: Callable[[slice], pa.Table],
+        rows: int,
+        provenance: Provenance,
+        sides: Mapping[str, "pa.Table | Table"] | None = None,
+    ) -> "Table":
+        """Rows that `build` makes, a range at a time, whenever they are read."""
 
         def reader(columns: list[str]) -> Iterator[pa.Table]:
-            return (data.slice(first, BATCH_ROWS) for first in range(0, len(data), BATCH_ROWS))
+            return (build(slice(at, at + BATCH_ROWS)) for at in range(0, rows, BATCH_ROWS))
 
-        return cls(provenance, data.schema, len(data), reader, sides)
+        return cls(provenance, build(slice(0, 0)).schema, rows, reader, sides)
 
     @classmethod
     def open(cls, path: str | Path) -> "Table":
@@ -127,9 +138,8 @@ class Table:
             schema = batch.schema if self.path else zoned(batch.schema, "UTC")
             yield batch if schema == batch.schema else batch.cast(schema)
 
-    def _batches_ahead(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """As `batches`, but given a second core, the next is made while this one is used."""
-        batches = self.batches(columns)
+    def _ahead(self, batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """Given a second core, the next of its `batches` is made while this one is used."""
         if len(self) <= BATCH_ROWS or pa.cpu_count() == 1:
             yield from batches
             return
@@ -157,7 +167,7 @@ class Table:
         size = len(self) if keep is None else np.count_nonzero(keep)
         dtype = pa.array([], self.schema.field(name).type).to_numpy(zero_copy_only=False).dtype
         values, read, filled = np.empty(size, dtype), 0, 0
-        for batch in self._batches_ahead([name]):
+        for batch in self._ahead(self.batches([name])):
             part = batch[name].to_numpy()
             if keep is not None:
                 part = part[keep[read : read + len(part)]]
@@ -243,11 +253,12 @@ class Table:
                 column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
                 write_statistics=False,
                 write_page_checksum=True,
+                write_batch_size=1 << 14,
                 store_schema=False,  # so that ids read as strings, not as categories
             ) as writer,
         ):
-            for batch in self._batches_ahead():
-                writer.write_table(digest.add(_compact(batch)))
+            for batch in self._ahead(map(digest.add, map(_compact, self.batches()))):
+                writer.write_table(batch)
             made = replace(self.provenance, digest=str(digest))
             writer.add_key_value_metadata(made.to_metadata())
 

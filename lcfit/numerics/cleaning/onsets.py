@@ -34,8 +34,10 @@ def protect_onsets(values: Array, offsets: Array, threshold: float, probabilitie
         noise = bends / _BEND_PER_SIGMA / (count - 2) if count > _BEFORE else np.inf
         for at in range(1, count):
             start, end = places[at - 1] + 1, places[at]
+            if start == end:
+                continue
             before, after = kept[max(at - _BEFORE, 0) : at], kept[at : min(at + _AFTER, count)]
-            if start < end and _displaced(before, after, noise):
+            if _displaced(before, after, noise):
                 for removed in range(start, end):
                     probabilities[removed] = 0
 

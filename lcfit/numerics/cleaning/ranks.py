@@ -9,19 +9,20 @@ from lcfit.numerics.ragged import Array
 
 def rank_normalize(values: Array) -> None:
     """Replace each value with Φ⁻¹(midrank / (N + 1)), in place."""
-    _to_quantiles(values, np.argsort(values))
-    ndtri(values, out=values)
+    order, ordered = np.argsort(values), np.sort(values)
+    _to_quantiles(ordered)
+    values[order] = ndtri(ordered, out=ordered)
 
 
 @kernel
-def _to_quantiles(values: Array, order: Array) -> None:
+def _to_quantiles(ordered: Array) -> None:
     first = 0
-    while first < len(order):
+    while first < len(ordered):
         stop = first + 1
-        while stop < len(order) and values[order[stop]] == values[order[first]]:
+        while stop < len(ordered) and ordered[stop] == ordered[first]:
             stop += 1
         for tied in range(first, stop):
-            values[order[tied]] = (first + 1 + stop) / 2 / (len(order) + 1)
+            ordered[tied] = (first + 1 + stop) / 2 / (len(ordered) + 1)
         first = stop
 
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from lcfit.numerics.ragged import Array
+from lcfit.numerics.ragged import Array, batches, offsets_of, ranges, sums
 
 _ALPHA, _ALPHA_OF_MANY = 0.05, 0.01
 _ENRICHED = 2.0  # times chance: then a coincidence is more likely real than not
 _RADII = (2, 10, 25)  # in steps of trial
 _SURROUNDINGS = 10  # radii
 _PILED, _FEWEST_PILED = 3.0, 3
+_BATCH_MARKS = 1 << 15
 
 
 def meetings(marks: Array, windows: Array, rooms: Array) -> tuple[Array, Array]:
@@ -25,11 +26,13 @@ def meetings(marks: Array, windows: Array, rooms: Array) -> tuple[Array, Array]:
     begin, end = np.searchsorted(marks, first), np.searchsorted(marks, last, "right")
     # Each mark is held from `width` starts, less those that the mark before is held from too.
     covered = np.zeros(len(width))
-    for own in np.flatnonzero(end > begin):
-        inside = marks[begin[own] : end[own]]
-        latest = np.minimum(inside, last[own] - width[own] + 1)
-        earliest = np.maximum(inside - width[own] + 1, np.append(first[own], inside[:-1] + 1))
-        covered[own] = (latest - earliest + 1).clip(min=0).sum()
+    free, counts = np.append(0, marks[:-1] + 1), end - begin
+    for own in batches(counts, _BATCH_MARKS):
+        at = ranges(begin[own], counts[own])
+        lowest, highest, reach = (v[own].repeat(counts[own]) for v in (first, last, width))
+        latest = np.minimum(marks[at], highest - reach + 1)
+        earliest = np.maximum(np.maximum(marks[at] - reach + 1, free[at]), lowest)
+        covered[own] = sums((latest - earliest + 1).clip(min=0), offsets_of(counts[own]))
     return hit, covered / (last - first - width + 2)
 
 

@@ -14,14 +14,15 @@ def breaks(study: Study) -> Iterator[Row]:
     study.splittable()
     if not study.kept.breaks:
         raise Unavailable("no timestamps or outer --trial counters mark sessions")
-    series, later = study.kept.series(), study.pieces[study.pieces["piece"] > 1]
+    series = study.series if study.kept.taken_out is None else study.kept.series()
+    later = study.pieces[study.pieces["piece"] > 1]
     count = len(series)
     sigma = study.per_curve("noise_sigma")
     transitions = np.bincount(later["curve"], minlength=count)
     for name, follows in study.kept.breaks.items():
         at = np.flatnonzero(follows)
-        owner = np.searchsorted(series.offsets, at, side="right") - 1
-        seen = np.bincount(owner, minlength=count)
+        seen = np.diff(np.searchsorted(at, series.offsets))
+        owner = np.arange(count).repeat(seen)
         change = study.signs * np.bincount(owner, series.values[at] - series.values[at - 1], count)
         coincide = follows[series.offsets[later["curve"]] + later["start"]]
         measures = {
