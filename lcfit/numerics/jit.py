@@ -17,6 +17,8 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,7 +33,28 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
-_INLINED: Any = OPTIONS | {"forceinline": True}
+
+
+class _Unemitted(JITCodeLibrary):
+    """A helper's code. numba would turn it into machine code too, which nothing ever calls."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # the copy that callers take in
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        if hasattr(_Unemitted, "_get_module_for_linking"):  # numba may rename what is private
+            self.state.library = _Unemitted(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+_INLINED: Any = OPTIONS | {"forceinline": True, "pipeline_class": _HelperCompiler}
 
 ON_KEPT: list[Callable[[], None]] = []
 """Each is called when a kernel has had to be compiled, and is now in the cache."""
