@@ -72,6 +72,12 @@ def least(first: float | np.float32, second: float | np.float32) -> np.float32:
 
 
 @helper
+def reciprocal(value: Any) -> Any:
+    """Of a positive value. LLVM would turn each product with a bare 1 / value into a division."""
+    return abs(np.float32(1) / value)
+
+
+@helper
 def exp(power: float) -> float:
     """e^power for power ≤ 700; below -300 it is e^-300."""
     power = max(power, _LOWEST_POWER)

@@ -84,14 +84,14 @@ def relax_forward(
                     lowest[lane] = least(lowest[lane], cost)
             for lane in range(STOPS):
                 behind[piece, np.uintp(first + lane)] = lowest[lane]
-        found = 0
+        row, found = np.uintp(piece), np.uintp(0)
         for index in range(counts[piece]):
-            stop = live[piece, index]
-            if behind[piece, stop] + ahead[piece, stop] <= ceiling:
-                live[piece, np.uintp(found)] = stop
-                found += 1
+            stop = live[row, index]
+            if behind[row, stop] + ahead[row, stop] <= ceiling:
+                live[row, found] = stop
+                found += np.uintp(1)
             else:
-                ahead[piece, stop] = np.inf
+                ahead[row, stop] = np.inf
         counts[piece] = found
 
 
@@ -129,6 +129,8 @@ def best_start(states: States, costs: Array, piece: int, stop: int) -> int:
     best, lowest = np.int64(0), np.float32(np.inf)
     for index in range(counts[piece - 1]):
         start = live[piece - 1, index]
+        if start >= np.uintp(stop):
+            break
         cost = behind[piece - 1, start] + costs[start, np.uintp(stop)]
         if cost < lowest:
             best, lowest = np.int64(start), cost

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcfit.numerics.elementary import exp, log
+from lcfit.numerics.elementary import exp, log, reciprocal
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 
@@ -84,8 +84,11 @@ def _descend(
     at1, at2 = math.log(offset1 - shape[0]), math.log(offset2 + shape[second])
     # Rows are whole vectors: a score left over would cost as much as a vector of them.
     scratch = np.empty((4, (len(scores) + _LANES - 1) // _LANES * _LANES))
-    for at in range(scratch.shape[1]):
-        scratch[0, at] = times[at] - times[0] if at < len(times) else 0.0
+    origin = times[0]
+    for at in range(1, _LANES + 1):
+        scratch[0, scratch.shape[1] - at] = 0.0
+    for at in range(len(times)):
+        scratch[0, at] = times[at] - origin
     best = _Point(0.0, 0.0, np.inf, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf)
     step1 = step2 = c = d = r = 0.0
     for _ in range(_MOST_STEPS):
@@ -153,8 +156,11 @@ def _newton_step(
     free2 = room2[0] < 0 if slope2 > 0 else room2[1] > 0
     if free1 and free2:
         # Along each axis of the Hessian, so that a saddle is left as a valley is entered.
-        angle = math.atan2(2 * point.curve12, point.curve11 - point.curve22) / 2
-        cos, sin = math.cos(angle), math.sin(angle)
+        gap = (point.curve11 - point.curve22) / 2
+        reach = gap + math.copysign(math.sqrt(gap**2 + point.curve12**2), gap)
+        tan = point.curve12 / reach if reach != 0 else 0.0  # Jacobi's rotation
+        cos = 1 / math.sqrt(1 + tan**2)
+        sin = tan * cos
         cross = 2 * cos * sin * point.curve12
         along = _line_step(
             cos * slope1 + sin * slope2, cos**2 * point.curve11 + cross + sin**2 * point.curve22
@@ -193,7 +199,7 @@ def _measure(
     """
     c, d, r = shape
     by_log, by_ratio, by_time = factors
-    count, pace = len(scores), 1 / (1 + d)
+    count, pace = len(scores), reciprocal(1 + d)
     elapsed, values, logs, ratios = scratch[0], scratch[1], scratch[2], scratch[3]
     for at in range(len(elapsed)):
         scaled = elapsed[at] * pace

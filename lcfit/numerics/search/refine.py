@@ -118,14 +118,16 @@ def _bound_windows(
     totals, explained = np.empty(count), np.empty(count)
     for start in range(count):
         at, found = positions[start], 0
-        for stop in range(start + 1, count):
-            stops[found], lengths[found] = stop, positions[stop] - at
-            found += (lengths[found] >= min_window) & may_follow(roles[start], roles[stop])
+        for stop in range(np.uintp(start + 1), np.uintp(count)):
+            length = positions[stop] - at
+            stops[np.uintp(found)], lengths[np.uintp(found)] = stop, length
+            found += (length >= min_window) & may_follow(roles[start], roles[stop])
         if found:
             scan_row(bank, scores[at:], times[at:], lengths[:found], totals, explained, best)
         for window in range(found):
+            end = np.uintp(stops[window])
             attained = max(totals[window] - explained[window] * (1 - FLOAT32_ERROR), 0.0)
             bound = lower_bound(totals[window], explained[window], bank.slack[-1])
-            upper[start, stops[window]], shapes[start, stops[window]] = attained, best[window]
-            lower[start, stops[window]] = min(attained, bound + _TOLERANCE * noise)
+            upper[start, end], shapes[start, end] = attained, best[window]
+            lower[start, end] = min(attained, bound + _TOLERANCE * noise)
     return lower, upper, shapes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lcfit.numerics.elementary import bits, from_bits, on_stack
+from lcfit.numerics.elementary import bits, from_bits, on_stack, reciprocal
 from lcfit.numerics.jit import helper, helper_by_class
 from lcfit.numerics.ragged import Array
 from lcfit.numerics.search.bank import LEAST_SLACK, SHAPE_GROUP, SHAPES, EvenBank, UnevenBank
@@ -70,22 +70,25 @@ def _even_block(
     for index in range(shapes * BLOCK):
         products[index] = 0
     for start in range(BLOCK):
-        means[start] = totals[start] = 0
+        means[start] = totals[start] = sums[BLOCK + start] = 0
     reaches, reach = np.empty((2, shapes), np.float32), bank.reach[shapes // SHAPE_GROUP - 1]
     for pair in range(0, len(scores), 2):
         for half in range(2):
             seen = pair + half
             weight = np.float32(seen * bank.weights[np.uintp(seen)])
-            share = np.float32(1) / np.float32(seen + 1)
+            share = reciprocal(np.float32(seen + 1))
             for shape in range(shapes):
                 reaches[half, shape] = bank.inverse_norms[np.uintp(seen), shape] * reach[shape]
             for start in range(BLOCK):
                 lane = np.uintp(half * BLOCK + start)
                 deviation = padded[np.uintp(seen + start)] - means[start]
-                step = deviation * weight
                 means[start] += deviation * share
-                totals[start] += step * step
-                increments[lane], sums[lane], largest[lane] = step, totals[start], 0
+                increments[lane], largest[lane] = deviation * weight, 0
+        for start in range(BLOCK):
+            step, next_step = increments[start], increments[BLOCK + start]
+            totals[start] += step * step + next_step * next_step
+            sums[start] = sums[BLOCK + start] + step * step
+            sums[BLOCK + start] = totals[start]
         long_enough = pair + 2 >= min_window
         for shape in range(0, shapes, 4):
             steps, next_steps = (

@@ -60,7 +60,8 @@ def shortlist(
         for earlier in range(1, pieces + 1):
             stop, role = length, _next(role)
             if earlier < pieces:
-                heads, tails = before[earlier], after[pieces - earlier]
+                # Without the %, LLVM sees rows that run backward and does not vectorize.
+                heads, tails = before[earlier], after[(pieces - earlier) % len(after)]
                 for at in range(length):
                     through[at] = least(through[at], heads[at] + tails[at])
                 stop = cheapest(heads[:length], tails, start + min_window)
