@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.abc import MetaPathFinder
 from typing import Any
 
 import click
@@ -71,8 +72,20 @@ def cli() -> None:
     """
 
 
+class _NoPandas(MetaPathFinder):
+    """Arrow imports pandas, where that is installed, only to see if a list is a data frame.
+
+    Dask may still have it, as it compares its packages with the scheduler's.
+    """
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas" and "distributed" not in sys.modules:
+            raise ModuleNotFoundError(name=name)
+
+
 def _spare_start_up() -> None:
-    """Keep the garbage collector out of a small job's way."""
+    """Keep pandas and the garbage collector out of a small job's way."""
+    sys.meta_path.insert(0, _NoPandas())
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # or Python searches them all again as it exits
 
