@@ -23,6 +23,7 @@ from lcfit.tables.provenance import METADATA_KEY, Provenance
 from lcfit.tables.schema import ID_COLUMNS
 
 BATCH_ROWS = 1 << 19
+_BUILT_ROWS = 1 << 17  # such tables are wide
 
 Reader: TypeAlias = Callable[[list[str]], Iterable[pa.Table]]
 """Yields a table's rows in order, in batches, with at least the columns asked for."""
@@ -73,7 +74,7 @@ class Table:
         """Rows that `build` makes, a range at a time, whenever they are read."""
 
         def reader(columns: list[str]) -> Iterator[pa.Table]:
-            return (build(slice(at, at + BATCH_ROWS)) for at in range(0, rows, BATCH_ROWS))
+            return (build(slice(at, at + _BUILT_ROWS)) for at in range(0, rows, _BUILT_ROWS))
 
         return cls(provenance, build(slice(0, 0)).schema, rows, reader, sides)
 
