@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -67,6 +68,15 @@ class Workers:
             for done, result in enumerate(self._results(function, calls), 1):
                 bar.n = max(bar.n, done)
                 yield result
+
+    @contextmanager
+    def meanwhile(self, function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+        """Gives a function to call in this one's place. With a second core it has a head start."""
+        if self.threads == 1 or self.scheduler is not None:
+            yield function
+            return
+        with ThreadPoolExecutor(1) as thread:
+            yield thread.submit(function).result
 
     @contextmanager
     def _bar(self, label: str, total: int, under_way: Callable[[], float]) -> Iterator[tqdm]:

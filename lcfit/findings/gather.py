@@ -1,6 +1,8 @@
 """Compute every table that the inputs allow."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,8 +22,8 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
     curves = found.tables.get("curves")
     who = demographics.Demographics(study, people, curves)
     comparison = cache(lambda: comparisons.Comparison(inputs))
-    for name, make in {
-        "covariates": who.covariates,  # first, as a wrong participants file is refused here
+    found.add("covariates", who.covariates)  # first, as a wrong participants file is refused here
+    makers: dict[str, Callable[[], Any]] = {
         "regressions": who.regressions,
         "correlation": lambda: demographics.correlation(study, curves),
         "sizes": lambda: account.sizes(study),
@@ -39,7 +41,6 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "noise": lambda: learners.noise(study, curves),
         "mean_curves": lambda: comparisons.mean_curves(study),
         "piece_counts": lambda: comparisons.piece_counts(study),
-        "drift": lambda: against_drift(study, inputs.workers),
         "variance": lambda: comparisons.variance(comparison()),
         "likelihood_tests": lambda: comparisons.likelihood_tests(comparison()),
         "model_tests": lambda: comparisons.model_tests(comparison(), inputs.workers),
@@ -53,6 +54,9 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "duration_changes": lambda: changes.duration_changes(inputs),
         "parameters": lambda: changes.parameters(study),
         "piece_means": lambda: changes.piece_means(study),
-    }.items():
-        found.add(name, make)
+    }
+    # This one is all kernels, and reads no file: `curve_table` has read what it needs.
+    with inputs.workers.meanwhile(lambda: list(against_drift(study, inputs.workers))) as drift:
+        for name, make in (makers | {"drift": drift}).items():
+            found.add(name, make)
     return found
