@@ -263,6 +263,7 @@ def _choose(
     fitted = np.flatnonzero(most)
     candidates = Candidates(series, fits, most, batch.model, batch.min_window).take(fitted)
     known = learned.take(task[fitted])
+    batch = replace(batch)  # the caller keeps every batch, and would keep what each has cached
     choice = choose(batch[fitted], candidates, variance[fitted], known, settings, intervals)
     distinct = {
         id(own): own for own in (choice.pieces, choice.strict, choice.modelled, choice.places)
