@@ -103,8 +103,9 @@ def step(evidence: Callable[[Array], tuple[Array, Array]], sizes: Array, numbers
 
     `evidence` takes [curve, number], and gives the log evidence for one piece and for several.
     The curvature is Berndt, Hall, Hall and Hausman's, the scatter of the curves' gradients. It
-    misses a slope that all curves share, so that is added, which also bounds the step. The last
-    two numbers are left to `with_best_rate`.
+    misses a slope that all curves share, so that is added, which also bounds the step. It is still
+    too low where the prior is nearly right, so a step that gains too little is cut back to the peak
+    of a parabola. The last two numbers are left to `with_best_rate`.
     """
     firsts, own, count = offsets_of(sizes)[:-1], numbers.repeat(sizes, axis=0), LOG_RATE
     nudged = own + np.eye(count + 1, len(DEFAULT), -1)[:, None] * _NUDGE * _SPREAD
@@ -116,7 +117,16 @@ def step(evidence: Callable[[Array], tuple[Array, Array]], sizes: Array, numbers
     curvature = np.add.reduceat(slopes[:, :, None] * slopes[:, None], firsts)
     curvature += np.eye(count) * (1 + np.abs(gradient) / _LONGEST_STEP)[:, None]
     moves = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-    return numbers + _SPREAD * np.pad(moves, [(0, 0), (0, 2)])
+    moved = numbers + _SPREAD * np.pad(moves, [(0, 0), (0, 2)])
+    reached = mixed(*evidence(moved.repeat(sizes, axis=0)), own) - logs[:, 0]
+    gain = np.add.reduceat(reached, firsts) + _log_prior(moved) - _log_prior(numbers)
+    slope = (gradient * moves).sum(axis=1) + 1e-12
+    share = slope / np.maximum(2 * (slope - gain), slope)
+    return numbers + share[:, None] * (moved - numbers)
+
+
+def _log_prior(numbers: Array) -> Array:
+    return -(((numbers - DEFAULT) / _SPREAD) ** 2).sum(axis=1) / 2
 
 
 def with_best_rate(
