@@ -1,5 +1,6 @@
 """Forecasts of a study's curves, in the user's units."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -41,25 +42,27 @@ def future_of(kept: Kept, curves: Array, workers: Workers) -> Future:
         )
     batch, names = practice.batch(settings.fit), list(kept.curves.tasks)
     learned = learn(batch, *sample_of(batch, practice.task, settings), workers)
-    outliers, calls, owners = kept.outliers(), [], []
+    outliers, lengths, calls, tasks = kept.outliers(), batch.series.lengths, [], []
+    asked, judged = np.zeros((2, len(batch)), bool)
+    asked[curves] = True
     for task in np.unique(practice.task[curves]):
-        own, target = curves[practice.task[curves] == task], _target(kept, names[task])
-        whole = np.flatnonzero((practice.task == task) & (batch.series.lengths > 0))
-        judged = whole[:: 1 + len(whole) // _JUDGED_CURVES]  # the same, whichever are asked for
-        parts = batches(batch.series.lengths[own] + settings.forecast.ahead, _BATCH_SCORES)
+        span, target = kept.curves.tasks[names[task]], _target(kept, names[task])
+        whole = span.start + np.flatnonzero(lengths[span])
+        judged[whole[:: 1 + len(whole) // _JUDGED_CURVES]] = True  # whichever are asked for
+        own = span.start + np.flatnonzero(asked[span] | judged[span])
+        parts = batches(lengths[own] + settings.forecast.ahead, _BATCH_SCORES)
         known = learned.take(slice(task, task + 1))
-        for some in (judged, *(own[part] for part in parts)):
+        for some in (own[part] for part in parts):
             scores = np.r_[practice.series[some].values, outliers[some].values]
-            calls.append((batch[some], scores, known, settings, target))
-            owners.append(task)
-    found = list(workers.map(outlook, calls, "forecast"))
+            calls.append((batch[some], scores, judged[some], known, settings, target))
+        tasks.append((names[task], asked[own], len(parts)))
+    found = iter(list(workers.map(outlook, calls, "forecast")))
     futures = [Future(*np.empty((6, 0, settings.forecast.ahead)))]
-    for task in dict.fromkeys(owners):
-        first, *asked = (one for one, owner in zip(found, owners, strict=True) if owner == task)
-        joined = Outlook(*map(np.concatenate, zip(*asked, strict=True)))
-        scale = kept.maps[names[task]]
-        seen = scale.inverse(practice.series[kept.curves.tasks[names[task]]].values)
-        futures.append(_in_own_units(joined._replace(errors=first.errors), scale, seen))
+    for name, wanted, count in tasks:
+        joined = Outlook(*map(np.concatenate, zip(*islice(found, count), strict=True)))
+        scale = kept.maps[name]
+        seen = scale.inverse(practice.series[kept.curves.tasks[name]].values)
+        futures.append(Future(*(own[wanted] for own in _in_own_units(joined, scale, seen))))
     return Future(*map(np.concatenate, zip(*futures, strict=True)))
 
 
@@ -84,11 +87,12 @@ def _in_own_units(found: Outlook, scale: Scale, seen: Array) -> Future:
     noise = found.spread[..., None]
     scores = found.centre[..., None] + noise * middle + np.hypot(noise, doubt) * (tails - middle)
     level = scale.inverse(found.level)
-    ends = np.sort(level[..., 1:]), np.sort(scale.inverse(scores))
-    columns = np.concatenate([level[..., :1], *ends], axis=-1)
+    pairs = (np.moveaxis(own, 2, 0) for own in (level[..., 1:], scale.inverse(scores)))
+    ends = [end(*pair) for pair in pairs for end in (np.minimum, np.maximum)]
+    columns = np.stack([level[..., 0], *ends])
     if np.isin(seen.round(9), [0, 1]).all():
         columns = columns.clip(0, 1)
-        columns[..., 3:] = columns[..., :1] > [1 - TAIL, TAIL]
+        columns[3:] = columns[0] > 1 - TAIL, columns[0] > TAIL
     elif seen.min() >= 0:  # a measure that has never been negative cannot be
         columns = columns.clip(min=0)
-    return Future(*[*np.moveaxis(columns, 2, 0), found.reached])
+    return Future(*[*columns, found.reached])

@@ -16,6 +16,7 @@ from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges
 from lcfit.numerics.selection import priors
 from lcfit.numerics.selection.batch import Batch
 from lcfit.numerics.selection.calibrated import Learned, going_on
+from lcfit.numerics.selection.fans import fans
 from lcfit.numerics.selection.filtering import LEARNER
 from lcfit.numerics.selection.shapes import bank
 
@@ -37,12 +38,18 @@ class Outlook(NamedTuple):
 
 
 def outlook(
-    batch: Batch, scores: Array, learned: Learned, settings: Settings, target: Array | None
+    batch: Batch,
+    scores: Array,
+    judged: Array,
+    learned: Learned,
+    settings: Settings,
+    target: Array | None,
 ) -> Outlook:
     """For curves of one task. `scores` has the kept ones and then those in `batch.removed`, as
     they came: with any warm-ups, which the scores to come will have too.
 
-    `target` is the level to reach, then 1 if that means above it and -1 if below.
+    `judged` marks the curves that give `errors`. `target` is the level to reach, then 1 if that
+    means above it and -1 if below.
     """
     steps, lengths = settings.forecast.ahead, batch.series.lengths
     known = learned.take(np.zeros(len(batch), int))
@@ -58,20 +65,17 @@ def outlook(
     doubt *= _varies(batch)
     white = learners["white"][:, 0] * learners["scale"] ** 2
     mean, variance, centre, noise = np.moveaxis(moments[~past].reshape(len(batch), steps, 4), 2, 0)
-    level, reached = np.empty((len(batch), steps, 3)), np.zeros((len(batch), steps))
     random = np.random.default_rng([settings.seed, 7])
     normal = random.permutation(ndtri((np.arange(_PATHS) + 0.5) / _PATHS)).astype(np.float32)
     later = _transitions(batch, learned, steps, random)
     ranks = (np.array([0.5, TAIL, 1 - TAIL]) * _PATHS).astype(int)
-    for curve, learner in enumerate(learners):
-        paths = np.sqrt(doubt[curve] * variance[curve, :, None]).astype(np.float32) * normal
-        paths += np.float32(learner["unit"] * learner["scale"] * (learner["hazard"] > 0)) * later
-        if target is not None:
-            there = target[1] * (mean[curve, :, None] + paths - target[0]) >= 0
-            reached[curve] = np.logical_or.accumulate(there).mean(axis=1)
-        level[curve] = mean[curve, :, None] + np.sort(paths)[:, ranks]
+    size = learners["unit"] * learners["scale"] * (learners["hazard"] > 0)
+    goal, side = (0, 0) if target is None else target
+    unsure = np.sqrt(doubt[:, None] * variance)
+    level, reached = fans(unsure, normal, size, later, ranks, goal - mean, side)
+    level += mean[..., None]
     spread = np.sqrt(doubt[:, None] * (noise - variance + white[:, None]).clip(min=0))
-    errors = _errors(batch, scores, moments[past], white)
+    errors = _errors(batch, scores, judged, moments[past], white)
     return Outlook(level, centre + level[..., 0] - mean, spread, reached, errors)
 
 
@@ -115,14 +119,15 @@ def _transitions(batch: Batch, learned: Learned, steps: int, random: np.random.G
     return added
 
 
-def _errors(batch: Batch, scores: Array, moments: Array, white: Array) -> Array:
+def _errors(batch: Batch, scores: Array, judged: Array, moments: Array, white: Array) -> Array:
     series, removed = batch.series, batch.removed
     curve = np.r_[
         np.arange(len(batch)).repeat(series.lengths), np.arange(len(batch)).repeat(removed.lengths)
     ]
     place = np.r_[ranges(0, series.lengths), removed.values.astype(int)]
     left = series.lengths[curve] - place
-    used = (place >= _SETTLING) & (left > 0) & (left <= _MOST_ERRORS) & _varies(batch)[curve]
+    used = (place >= _SETTLING) & (left > 0) & (left <= _MOST_ERRORS)
+    used &= (judged & _varies(batch))[curve]
     rows, curve = (series.offsets[curve] + place)[used], curve[used]
     errors = scores[used] - moments[rows, 2]
     return (errors / np.sqrt(moments[rows, 3] + white[curve])).astype(np.float32)
