@@ -22,6 +22,7 @@ FEWEST_SCORES = 4
 _MOST_LEARNED = 500  # curves; more would sharpen the form and the spread, but move no curve
 _FEWEST_OF_A_GROUP = 50
 _BATCH_SCORES = 1 << 18
+_FEW_MATRICES = 50  # are sooner decomposed than sifted
 
 
 class Frame(NamedTuple):
@@ -220,8 +221,19 @@ def _derivatives(model: Model, fits: list[Fit], group: Array) -> tuple[Array, Ar
 
 def at_least_zero(matrices: Array) -> Array:
     """Symmetric matrices, with any negative eigenvalue raised to 0."""
-    sizes, axes = np.linalg.eigh(matrices)
-    return axes * np.maximum(sizes, 0)[..., None, :] @ axes.swapaxes(-1, -2)
+    found, doubtful = matrices.copy(), np.ones(matrices.shape[:-2], bool)
+    if matrices.shape[-1] == 3 and doubtful.size > _FEW_MATRICES:
+        doubtful = ~_positive(matrices)
+    sizes, axes = np.linalg.eigh(matrices[doubtful])
+    found[doubtful] = axes * np.maximum(sizes, 0)[..., None, :] @ axes.swapaxes(-1, -2)
+    return found
+
+
+def _positive(matrices: Array) -> Array:
+    """A mask of the symmetric 3 × 3 matrices that are positive definite: their pivots are."""
+    (a, b, c), (_, d, e), (_, _, f) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    second, cross, third = a * d - b * b, a * e - b * c, a * f - c * c
+    return (a > 0) & (second > 0) & (second * third > cross * cross)
 
 
 def _from_the_others(model: Model, group: Array, scores: Array, information: Array) -> Array:

@@ -10,7 +10,7 @@ from lcfit.numerics.population.clocks import ADDITIVE, BINOMIAL, MULTIPLICATIVE,
 from lcfit.numerics.population.days import Days
 from lcfit.numerics.population.measures import HALF_TIME, RATE, curve_intervals
 from lcfit.numerics.population.mixed import fit_curves
-from lcfit.numerics.population.pooling import apply, frame_of, learn
+from lcfit.numerics.population.pooling import apply, at_least_zero, frame_of, learn
 from lcfit.numerics.ragged import Ragged
 from lcfit.numerics.stats.estimates import holm
 from tests.populations import people
@@ -136,3 +136,10 @@ def test_a_steep_start_that_everyone_shares_is_not_wild():
 
 def test_holm():
     assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_many_matrices_are_raised_to_zero_as_each_would_be():
+    roots = np.random.default_rng(0).normal(size=(2, 200, 3, 3))
+    matrices = roots @ roots.swapaxes(2, 3) - np.linspace(0, 3, 200)[:, None, None] * np.eye(3)
+    each = [[at_least_zero(matrix) for matrix in row] for row in matrices]
+    np.testing.assert_allclose(at_least_zero(matrices), each, atol=1e-12)
