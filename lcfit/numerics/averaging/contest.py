@@ -9,7 +9,7 @@ import numpy as np
 
 from lcfit.numerics.jit import kernel
 from lcfit.numerics.models import MODELS, Model, evaluate
-from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, ranges, sums
 from lcfit.numerics.search.windows import fit_windows, kernel_arrays
 
 RIVALS = ("power3", "exponential")
@@ -105,25 +105,32 @@ def contest(
     return Contest(pieces, fitted, 1 - unexplained, bic, best, settles, beats_line, outcome)
 
 
-def share_if_power(
-    series: Ragged, floor: float, rng: np.random.Generator, count: int | None = None
-) -> float | None:
-    """The share of these curves that would favour the exponential, were their power fits the truth.
+def shares_if_power(
+    series: Ragged, sizes: Array, counts: Array, floor: float, seed: int
+) -> list[float | None]:
+    """For each run of `sizes` curves, the share that would favour the exponential, were their
+    power fits the truth.
 
     It is not a half: the exponential has the wider range of shapes, and wins nine in ten curves
     of pure noise. Each curve is redrawn as its power fit plus its residuals with random signs.
-    With a `count`, they take turns until so many are redrawn.
+    A run's curves take turns until its entry in `counts` are redrawn, whatever the other runs.
     """
     unit = unit_of(series.values)
     series, floor = replace(series, values=series.values / unit), floor / unit
     pieces = _fit(series, MODELS[RIVALS[POWER]], floor, 0)
     truth = evaluate(np.repeat(pieces, series.lengths), times_of(series))
-    copies = series[np.arange(count or len(series)) % len(series)]
-    truth = np.tile(truth, -(-len(copies) // len(series)))[: len(copies.values)]
-    redrawn = truth + (copies.values - truth) * rng.choice([-1, 1], len(truth))
-    outcome = contest(replace(copies, values=redrawn), RIVALS, floor).outcome
-    decided = outcome[outcome <= Outcome.EXPONENTIAL]
-    return float(np.mean(decided == Outcome.EXPONENTIAL)) if len(decided) else None
+    turns = offsets_of(sizes)[:-1].repeat(counts) + ranges(0, counts) % sizes.repeat(counts)
+    edges, lengths = offsets_of(counts), series.lengths[turns]
+    rows, scores = ranges(series.offsets[turns], lengths), sums(lengths, edges)
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], scores.max())
+    signs = np.concatenate([signs[:count] for count in scores])
+    redrawn = truth[rows] + (series.values - truth)[rows] * signs
+    times = None if series.times is None else series.times[rows]
+    outcome = contest(Ragged(redrawn, offsets_of(lengths), times), RIVALS, floor).outcome
+    won, decided = (sums(own, edges) for own in (outcome == EXPONENTIAL, outcome <= EXPONENTIAL))
+    return [
+        float(wins / count) if count else None for wins, count in zip(won, decided, strict=True)
+    ]
 
 
 def unit_of(values: Array) -> float:

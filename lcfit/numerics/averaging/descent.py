@@ -12,6 +12,7 @@ from lcfit.numerics.jit import kernel
 from lcfit.numerics.ragged import Array
 
 _NUDGE = 1e-7
+_STILL = 1e-13
 _MOST_TRIES = 300
 _ENOUGH = 1e-4  # of the fall that the slopes promise
 _DAMPING = 0.2  # Powell's: one step leaves at least this share of the curvature along it
@@ -78,12 +79,16 @@ def _next_step(
     for row in range(size):
         step[row] = 0.0
     for _ in range(100):
+        moved = 0.0
         for row in range(size):
             slope = slopes[row]
             for column in range(size):
                 slope += curvature[row, column] * step[column]
             wanted = point[row] + step[row] - slope / curvature[row, row]
-            step[row] = min(max(wanted, bounds[0, row]), bounds[1, row]) - point[row]
+            new = min(max(wanted, bounds[0, row]), bounds[1, row]) - point[row]
+            moved, step[row] = max(moved, abs(new - step[row])), new
+        if moved < _STILL:
+            break
     promised = 0.0
     for row in range(size):
         promised -= slopes[row] * step[row]

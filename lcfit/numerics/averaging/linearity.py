@@ -7,7 +7,7 @@ each has its own variance, which may follow its level and the stage of practice,
 scores may be correlated, and the level may shift from day to day.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -132,19 +132,35 @@ def _kinds_of_day(points: int) -> Array:
 def _distinctness(basis: Array, trend: Array, carried: Array) -> float:
     """The share of the information on bends that is left once the noise model is fitted too."""
     line, bend, points = basis[:_LINE_TERMS], basis[_LINE_TERMS:], len(trend)
-    faded = np.append(0, np.cumsum(np.log(np.maximum(carried[:-1], _ROUNDING))))
-    same_day = np.exp(-abs(faded - faded[:, None]))
-    neighbours = np.eye(points, k=1) + np.eye(points, k=-1)
-    rivals = np.array([np.eye(points), neighbours, np.diag(trend), same_day])
+    same_day = _same_day(carried.tobytes())
+    # The rivals are four matrices: the identity, one that joins neighbours, a diagonal of the
+    # trend, and `same_day`. `whole` has the sums of their products.
+    beside, along = 2 * np.diagonal(same_day, 1).sum(), trend.sum()
+    whole = [
+        [points, 0, along, points],
+        [0, 2 * (points - 1), 0, beside],
+        [along, 0, trend @ trend, along],
+        [points, beside, along, np.vdot(same_day, same_day)],
+    ]
+    rivals = np.array([basis, 0 * basis, basis * trend, basis @ same_day])
+    rivals[1, :, 1:] += basis[:, :-1]
+    rivals[1, :, :-1] += basis[:, 1:]
 
     def products(matrices: Array) -> Array:
-        return np.einsum("aij,bij->ab", matrices, matrices)
+        return matrices.reshape(4, -1) @ matrices.reshape(4, -1).T
 
     # Between the rivals, once the line is projected out of their rows and their columns.
-    along = line @ rivals
-    gram = products(rivals) - 2 * products(along) + products(along @ line.T)
-    shared = (bend @ rivals * bend).sum(axis=(1, 2))
+    on_line = rivals[:, :_LINE_TERMS]
+    gram = whole - 2 * products(on_line) + products(on_line @ line.T)
+    shared = (rivals[:, _LINE_TERMS:] * bend).sum(axis=(1, 2))
     return 1 - shared @ np.linalg.solve(gram, shared) / _BEND_TERMS
+
+
+@lru_cache(64)
+def _same_day(carried: bytes) -> Array:
+    """The correlation of the shifts at each two points, from a row of `_kinds_of_day`."""
+    faded = np.append(0, np.cumsum(np.log(np.maximum(np.frombuffer(carried)[:-1], _ROUNDING))))
+    return np.exp(-abs(faded - faded[:, None]))
 
 
 def _smoothed(mean: Array) -> Array:
@@ -239,11 +255,12 @@ def _without_shifts(work: Array, carried: Array, gains: Array, scales: Array) ->
     for row in range(_ROWS):
         shifts[row] = 0.0
     for at in range(len(carried)):
-        scale, gain, kept = scales[at], gains[at], carried[at]
+        scale, heeded = scales[at], carried[at] * gains[at]
+        kept = carried[at] - heeded
         for row in range(_ROWS):
-            surprise = work[row, at] - shifts[row]
-            work[row, at] = surprise * scale
-            shifts[row] = kept * (shifts[row] + gain * surprise)
+            value = work[row, at]
+            work[row, at] = (value - shifts[row]) * scale
+            shifts[row] = kept * shifts[row] + heeded * value
 
 
 @helper

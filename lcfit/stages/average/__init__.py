@@ -74,7 +74,8 @@ def average(
         (plan, cohorts[some], Ragged(own_fits, own_rows), asymptotes, person)
         for some in batches(costs, _BATCH_SCORES)
     ]
-    found = list(chain(*workers.map(_examine_each, tests, "Testing linearity")))
+    examined, traced = zip(*workers.map(_examine_each, tests, "Testing linearity"), strict=True)
+    found = list(chain(*examined))
     remaining = iter(found)
     means = [[next(remaining).means for _ in task.cohorts] for task in plan.tasks]
     stops = np.array([task.curves.stop for task in plan.tasks])
@@ -109,6 +110,9 @@ def average(
     sides = {
         **_cohort_tables(plan, found, person),
         **plotted,
+        "relative_rates": to_arrow(
+            plan.curves, by_curve(rates.RELATIVE_RATE, chain(*traced)), False
+        ),
         "omitted": to_arrow(plan.curves, omissions, across=False),
         "skipped": skipped(scores, _left_out(plan)),
     }
@@ -151,13 +155,20 @@ def _series(scores: Table, settings: Settings) -> Ragged:
 
 def _examine_each(
     plan: Plan, cohorts: list[tuple[Task, Cohort]], fits: Ragged, asymptotes: Array, person: Array
-) -> list[_Findings]:
-    """`fits` has each curve's FIT records."""
+) -> tuple[list[_Findings], list[Array]]:
+    """With RELATIVE_RATE records. `fits` has each curve's FIT records."""
     found, all_means = [], across.cohort_means(plan, cohorts, asymptotes)
-    for (task, cohort), means in zip(cohorts, all_means, strict=True):
+    chances: dict[int, float | None] = {}
+    traced = []
+    for task, alike in plan.alike(np.array([cohort.curves[0] for _, cohort in cohorts])):
+        places = np.flatnonzero(alike).tolist()
+        some = [cohorts[at][1] for at in places]
+        chances |= zip(places, within.chance_shares(plan, task, some), strict=True)
+        traced.append(rates.relative_rates(plan, task, some, asymptotes))
+    for at, ((task, cohort), means) in enumerate(zip(cohorts, all_means, strict=True)):
         own = fits[task.curves if len(task.cohorts) == 1 else cohort.curves].values
-        found.append(_examine(plan, task, cohort, own, means, asymptotes, person))
-    return found
+        found.append(_examine(plan, task, cohort, own, means, chances[at], person))
+    return found, traced
 
 
 def _examine(
@@ -166,7 +177,7 @@ def _examine(
     cohort: Cohort,
     own: Array,
     means: across.Means,
-    asymptotes: Array,
+    chance: float | None,
     person: Array,
 ) -> _Findings:
     cut = [within.CUT] if plan.cuts[cohort.curves].any() else []
@@ -175,7 +186,6 @@ def _examine(
     }
     fits |= {kind: kind.rows_of(means.fits) for kind in across.kinds_of_mean(task)}
     typical = fits[across.ARITHMETIC if len(cohort.curves) > 1 else within.UNAVERAGED]
-    chance = within.chance_share(plan, task, cohort)
     rows = {
         "linearity": [safety.verdict(plan, cohort)],
         "summary": tallies.compare(cohort.ids, fits, means.unfitted, plan.models, person, chance),
@@ -186,7 +196,6 @@ def _examine(
     plotted = {
         "mean_curve": tallies.mean_curve(cohort, means),
         "against_mean": safety.against_mean(plan, cohort, mean),
-        "relative_rates": rates.relative_rates(plan, task, cohort, asymptotes),
     }
     return _Findings(means, fits, rows, plotted)
 

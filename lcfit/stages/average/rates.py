@@ -16,13 +16,14 @@ _BINS = 4
 _LEAST_HEIGHT = 0.25  # of the first; nearer the asymptote, the rate is mostly noise
 
 
-def relative_rates(plan: Plan, task: Task, cohort: Cohort, asymptotes: Array) -> Array:
+def relative_rates(plan: Plan, task: Task, cohorts: list[Cohort], asymptotes: Array) -> Array:
     """For each bin of a curve's learning, minus its mean slope over its mean height."""
     lines = [kind for kind in task.smooths if kind.method == "local_linear"]
-    known = cohort.curves[plan.smoothed[cohort.curves] & ~np.isnan(asymptotes["u"][cohort.curves])]
-    if not lines or not len(known):
+    curves = (cohort.curves[plan.smoothed[cohort.curves]] for cohort in cohorts)
+    known = (own[~np.isnan(asymptotes["u"][own])] for own in curves)
+    traced = np.sort(np.concatenate([plan.sample(own, MOST_TRACED) for own in known]))
+    if not lines or not len(traced):
         return np.empty(0, RELATIVE_RATE)
-    traced = plan.sample(known, MOST_TRACED)
     (points,) = points_of(plan, replace(task, blocks=[], smooths=lines[:1]), traced, asymptotes)
     fits = asymptotes[points["curve"]]
     # By the fit, since a stretch that ended where the smooth dips would end on a steep slope.

@@ -1,5 +1,6 @@
 """May these people be averaged? The linearity test's verdict, and the points of Figure 4."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,14 +73,21 @@ def against_mean(plan: Plan, cohort: Cohort, mean: Array) -> Array:
     if len(mean) < MIN_POINTS or np.ptp(mean) == 0:
         return np.empty(0, AGAINST_MEAN)
     shown, length = plan.sample(cohort.members, MOST_PLOTTED), cohort.length
+    edges, widths = _bins(length)
+    rows = np.empty((len(shown), len(widths)), AGAINST_MEAN)
+    rows["curve"], rows["x"] = shown[:, None], (edges[:-1] + edges[1:] + 1) / 2
+    for name, values in (("mean", mean), ("value", openings(plan.series, shown, length))):
+        rows[name] = np.add.reduceat(values, edges[:-1], axis=-1) / widths
+    design = np.vander((rows["mean"][0] - mean.mean()) / np.ptp(mean), _TREND_DEGREE + 1)
+    weights = np.sqrt(widths)[:, None]
+    rows["trend"] = (design @ np.linalg.lstsq(design * weights, rows["value"].T * weights)[0]).T
+    return rows.ravel()
+
+
+@lru_cache
+def _bins(length: int) -> tuple[Array, Array]:
+    """Their edges and widths."""
     bins = min(length, _PLOTTED_POINTS)
     spare = np.linspace(0, 1, bins + 1) ** _PLOTTED_SPACING * (length - bins)
     edges = np.arange(bins + 1) + spare.round().astype(int)
-    rows = np.empty((len(shown), bins), AGAINST_MEAN)
-    rows["curve"], rows["x"] = shown[:, None], (edges[:-1] + edges[1:] + 1) / 2
-    for name, values in (("mean", mean), ("value", openings(plan.series, shown, length))):
-        rows[name] = np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
-    design = np.vander((rows["mean"][0] - mean.mean()) / np.ptp(mean), _TREND_DEGREE + 1)
-    weights = np.sqrt(np.diff(edges))[:, None]
-    rows["trend"] = (design @ np.linalg.lstsq(design * weights, rows["value"].T * weights)[0]).T
-    return rows.ravel()
+    return edges, np.diff(edges)

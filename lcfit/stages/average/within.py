@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.averaging import smooths
-from lcfit.numerics.averaging.contest import FEWEST_POINTS, contest, share_if_power
+from lcfit.numerics.averaging.contest import FEWEST_POINTS, contest, shares_if_power
 from lcfit.numerics.models import PARAMETERS
-from lcfit.numerics.ragged import Array, Ragged, ranges
+from lcfit.numerics.ragged import Array, Ragged, batches, ranges
 from lcfit.stages.average.average_rows import (
     FIT,
     OMISSION,
@@ -96,16 +96,29 @@ def fit_series(
     return fit_records(averaging, curves[enough], plan.models, result)
 
 
-def chance_share(plan: Plan, task: Task, cohort: Cohort) -> float | None:
-    """`share_if_power`, from a sample of a large cohort or many copies of a small one."""
+def chance_shares(plan: Plan, task: Task, cohorts: list[Cohort]) -> list[float | None]:
+    """Each one's `share_if_power`, from a sample of a large cohort or many copies of a small."""
+    samples, counts = zip(*(_to_redraw(plan, cohort) for cohort in cohorts), strict=True)
+    sizes = np.array([len(sample) for sample in samples])
+    found: list[float | None] = []
+    scores = [plan.lengths[sample].sum() for sample in samples]
+    for some in batches(np.multiply(scores, counts) / sizes.clip(min=1), _REDRAWN_SCORES):
+        if not sizes[some].any():
+            found += [None] * len(sizes[some])
+            continue
+        series = _opening(plan.series, np.concatenate(samples[some]), plan.lengths)
+        found += shares_if_power(series, sizes[some], np.array(counts[some]), task.floor, plan.seed)
+    return found
+
+
+def _to_redraw(plan: Plan, cohort: Cohort) -> tuple[Array, int]:
     curves = cohort.curves[plan.lengths[cohort.curves] >= FEWEST_POINTS]
     if not len(curves):
-        return None
+        return curves, 0
     affordable = int(_REDRAWN_SCORES / plan.lengths[curves].mean())
     allotted = max(_STUDY_REDRAWN // plan.cohort_count, _CROWD_REDRAWN)
     count = max(min(affordable, allotted, _MOST_REDRAWN), min(len(curves), _FEWEST_REDRAWN))
-    series = _opening(plan.series, plan.sample(curves, count), plan.lengths)
-    return share_if_power(series, task.floor, np.random.default_rng(plan.seed), count)
+    return plan.sample(curves, count), count
 
 
 def asymptotes_of(fits: Array, curves: int) -> Array:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from lcfit.numerics.averaging import smooths
-from lcfit.numerics.averaging.contest import RIVALS, Outcome, contest, share_if_power
+from lcfit.numerics.averaging.contest import RIVALS, Outcome, contest, shares_if_power
 from lcfit.numerics.averaging.linearity import linearity_test
 from lcfit.numerics.averaging.means import arithmetic_mean, best_cut, geometric_mean
 from lcfit.numerics.models import evaluate
@@ -97,7 +97,17 @@ def test_share_if_power_is_what_noisy_power_curves_give():
     rng = np.random.default_rng(0)
     curves = Ragged.of(practice_study(rng, 1000, 40, size=0.3, shape="power"))
     share = np.mean(contest(curves, RIVALS, NO_FLOOR).outcome == Outcome.EXPONENTIAL)
-    assert share_if_power(curves, NO_FLOOR, rng) == pytest.approx(share, abs=0.1)
+    every = np.array([1000])
+    assert shares_if_power(curves, every, every, NO_FLOOR, 0) == [pytest.approx(share, abs=0.1)]
+
+
+def test_a_share_if_power_is_the_same_beside_others():
+    curves = Ragged.of(practice_study(np.random.default_rng(0), 10, 40, size=0.3, shape="power"))
+    sizes, counts = np.array([3, 7]), np.array([100, 150])
+    assert shares_if_power(curves, sizes, counts, NO_FLOOR, 0) == [
+        *shares_if_power(curves[:3], sizes[:1], counts[:1], NO_FLOOR, 0),
+        *shares_if_power(curves[3:], sizes[1:], counts[1:], NO_FLOOR, 0),
+    ]
 
 
 def alarms(studies):
