@@ -1,8 +1,9 @@
 """Spread batches of curves over cores or a Dask cluster, with a progress bar."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,18 @@ Result = TypeVar("Result")
 
 _REDRAW_SECONDS = 0.2
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
+_THREAD = threading.local()
+
+log = logging.getLogger("lcfit")
+
+
+def _in_turn(record: logging.LogRecord) -> bool:
+    if holding := hasattr(_THREAD, "held"):
+        _THREAD.held.append(record)
+    return not holding
+
+
+log.addFilter(_in_turn)
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,11 @@ class Workers:
     @property
     def threads(self) -> int:
         return int(self.jobs or joblib.cpu_count())
+
+    @property
+    def spare(self) -> bool:
+        """Whether the work is done here, on more than one core."""
+        return self.threads > 1 and self.scheduler is None
 
     def local(self) -> "Workers":
         """The same, off the cluster: for work that is cheaper than sending its data."""
@@ -71,12 +89,28 @@ class Workers:
 
     @contextmanager
     def meanwhile(self, function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
-        """Gives a function to call in this one's place. With a second core it has a head start."""
-        if self.threads == 1 or self.scheduler is not None:
+        """Gives a function to call in this one's place. Given `spare` cores, it has a head start.
+
+        What it logs is held until that call, so messages keep their order.
+        """
+        if not self.spare:
             yield function
             return
+        held: list[logging.LogRecord] = []
+
+        def held_back() -> Result:
+            _THREAD.held = held
+            return function()
+
+        def finish() -> Result:
+            wait([coming])
+            for record in held:
+                log.handle(record)
+            return coming.result()
+
         with ThreadPoolExecutor(1) as thread:
-            yield thread.submit(function).result
+            coming = thread.submit(held_back)
+            yield finish
 
     @contextmanager
     def _bar(self, label: str, total: int, under_way: Callable[[], float]) -> Iterator[tqdm]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from lcfit.config import SettingsLike
 from lcfit.errors import InputError
-from lcfit.parallel import WorkersLike, as_workers
+from lcfit.parallel import Workers, WorkersLike, as_workers
 from lcfit.reading import ScoresLike, identify
 from lcfit.reporting.closing import closing_words
 from lcfit.reporting.files import report_files, stamp_of
@@ -40,6 +41,9 @@ _STAGES: dict[str, tuple[Callable[..., Table], list[str]]] = {
     "averages": (average, ["normalized"]),
     "pooled": (pool, ["normalized"]),
 }
+# These need no fits, so they can use a core that the other stages' reading and writing leave idle.
+_BRANCHES = "averages", "pooled"
+_SIDE_BY_SIDE = range(1 << 20, 1 << 25)  # scores: fewer gain nothing, and more need the memory
 
 
 def run(
@@ -66,32 +70,47 @@ def run(
     people = read_people(participants, settings)  # a fault here should not wait for the fits
 
     tables: dict[str, Table] = {}
+
+    def due(kind: str, using: Workers) -> Callable[[], Table] | None:
+        """What makes this table; None if it is up to date."""
+        stage, needs = _STAGES[kind]
+        made = [tables[need].provenance if need in tables else read for need in needs]
+        wanted = Provenance.derive(kind, settings, made)
+        if kind == "pooled":
+            stage = partial(pool, participants=participants)
+            wanted = pooled_provenance(made[0], settings, participants)
+        if _is_current(output / f"{kind}.parquet", wanted):
+            return None
+        return partial(stage, *(tables.get(need, scores) for need in needs), settings, using)
+
     output.mkdir(parents=True, exist_ok=True)
     with (
         locked(output / ".lcfit.lock", f"another run in {output}") as alone,
         warming(list(_STAGES), workers) as warmer,
+        ExitStack() as threads,
     ):
         if not alone:  # writes are still atomic, and stages refuse a mix of two runs
             log.info("%s cannot be locked, so runs do not take turns.", output)
-        for kind, (stage, needs) in _STAGES.items():
+        begun: dict[str, Callable[[], Table]] = {}
+        for kind in _STAGES:
             path = output / f"{kind}.parquet"
-            made = [tables[need].provenance if need in tables else read for need in needs]
-            wanted = Provenance.derive(kind, settings, made)
-            if kind == "pooled":
-                stage = partial(pool, participants=participants)
-                wanted = pooled_provenance(made[0], settings, participants)
-            if _is_current(path, wanted):
-                tidy([*own_sides(path), path])
-                log.info("%s is up to date.", path)
-            else:
+            if make := begun.get(kind) or due(kind, workers):
                 warmer.reach(kind)
-                sources = [tables.get(need, scores) for need in needs]
-                stage(*sources, settings, workers).write(path, inputs)
+                make().write(path, inputs)
                 pa.default_memory_pool().release_unused()
                 log.info("Wrote %s.", path)
+            else:
+                tidy([*own_sides(path), path])
+                log.info("%s is up to date.", path)
             tables[kind] = Table.open(path)
-            if kind == "normalized" and people is not None:
+            if kind != "normalized":
+                continue
+            if people is not None:
                 match_participants(people, tables[kind].curves.keys["participant"])
+            if workers.spare and len(tables[kind]) in _SIDE_BY_SIDE and not warmer.started:
+                for branch in _BRANCHES:
+                    if make := due(branch, Workers(1)):
+                        begun[branch] = threads.enter_context(workers.meanwhile(make))
         results = [table for kind, table in tables.items() if kind != "normalized"]
         if report_is_current(results, page, settings, participants):
             tidy([*report_files(page), page])

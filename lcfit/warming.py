@@ -85,6 +85,10 @@ class Warmer:
         self._pending: list[str] = []
         self._process: subprocess.Popen[str] | None = None
 
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
     def start(self) -> None:
         kinds = [kind for kind in REHEARSALS if kind in self._later]
         if self._process is not None or not kinds:
@@ -120,7 +124,7 @@ def warming(kinds: list[str], workers: Workers) -> Iterator[Warmer]:
     """For a job that makes these tables, in this order."""
     warmer = Warmer(kinds)
     # A cluster's workers compile for themselves, and a frozen program is no Python to start.
-    spare = workers.threads > 1 and workers.scheduler is None and not hasattr(sys, "frozen")
+    spare = workers.spare and not hasattr(sys, "frozen")
     listeners = jit.ON_KEPT if spare and sys.executable else []
     listeners.append(warmer.start)
     try:

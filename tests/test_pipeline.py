@@ -1,10 +1,14 @@
 import errno
 import fcntl
+import logging
 import os
+import threading
 
 import pytest
 
 import lcfit
+from lcfit import pipeline
+from lcfit.warming import Warmer
 from tests.studies import as_scores, noisy, stepped
 
 
@@ -25,3 +29,26 @@ def test_workers_may_be_a_number(tmp_path):
     for wrong in (0, 1.5, "tcp://127.0.0.1:8786"):
         with pytest.raises(lcfit.InputError, match="number of workers"):
             lcfit.normalize(scores, workers=wrong)
+
+
+def test_stages_side_by_side_give_the_same_files_and_messages(tmp_path, monkeypatch, caplog):
+    made = {"simulate": {"curves": 6, "length": 120}, "transitions.control_curves": 0}
+    scores, found, threads = lcfit.simulate(made), [], set()
+    monkeypatch.setattr(pipeline, "_SIDE_BY_SIDE", range(10**6))
+    monkeypatch.setattr(Warmer, "started", False)
+
+    def pool(*arguments, **options):
+        threads.add(threading.current_thread())
+        return lcfit.pool(*arguments, **options)
+
+    monkeypatch.setattr(pipeline, "pool", pool)
+    caplog.set_level(logging.INFO, "lcfit")
+    for workers in (1, 2):
+        (folder := tmp_path / str(workers)).mkdir()
+        monkeypatch.chdir(folder)
+        caplog.clear()
+        lcfit.run(scores, "out", made, workers)
+        said = [text for text in caplog.messages if not text.startswith("Compiling")]
+        found.append((said, {path.name: path.read_bytes() for path in folder.glob("out/*")}))
+    assert found[0] == found[1]
+    assert len(threads) == 2

@@ -55,7 +55,7 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
         "parameters": lambda: changes.parameters(study),
         "piece_means": lambda: changes.piece_means(study),
     }
-    # This one is all kernels, and reads no file: `curve_table` has read what it needs.
+    # This one is all kernels, while the others keep only one core busy.
     with inputs.workers.meanwhile(lambda: list(against_drift(study, inputs.workers))) as drift:
         for name, make in (makers | {"drift": drift}).items():
             found.add(name, make)

@@ -1,5 +1,6 @@
 """An lcfit table: Arrow rows that arrive in batches, their provenance, and the tables beside it."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -99,9 +100,11 @@ class Table:
                 _check_unchanged(provenance, file, str(path))
         provenance = migrated(provenance, schema)
 
+        reading = threading.Lock()  # threads may share a Table, but not a ParquetFile
+
         def reader(columns: list[str]) -> Iterator[pa.Table]:
             for group in range(file.num_row_groups):
-                with _readable(path):
+                with reading, _readable(path):
                     batch = file.read_row_group(group, columns, use_threads=False)
                 yield batch
 
