@@ -8,7 +8,7 @@ from lcfit.findings.bands import Band, Noise, piece_bands
 from lcfit.findings.inputs import side_of
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, offsets_of, ranges, sums
-from lcfit.study.adjusting import is_binary
+from lcfit.numerics.stats.binary import is_binary
 from lcfit.study.fitted import Study
 from lcfit.study.summaries import Unavailable
 

@@ -63,7 +63,8 @@ def fitted_curves(inputs: Inputs) -> Iterator[Row]:
 def mean_scores(inputs: Inputs) -> Iterator[Row]:
     """In blocks, over the curves that last the common stretch. Means of times are geometric."""
     models, scores = _largest(inputs), inputs.study.kept.table
-    series, _ = scores_to_pool(scores, inputs.facts["pooled"]["time"] == "trial")
+    moved = [model["task"] for model in models if model.get("levelled", True)]
+    series, _ = scores_to_pool(scores, inputs.facts["pooled"]["time"] == "trial", moved)
     strata, tasks = Strata(scores.curves), scores.curves.tasks
     for model in models:
         span = tasks[model["task"]]

@@ -1,6 +1,6 @@
 """A study's warm-ups and the effects of its adjusted columns, task by task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from lcfit.numerics.effects.task_effects import TaskEffects, learn_effects
 from lcfit.numerics.effects.terms import Conditions
-from lcfit.numerics.effects.whitening import is_binary
 from lcfit.numerics.ragged import Array, Ragged, batches
+from lcfit.numerics.stats.binary import is_binary
 from lcfit.study.sessions import kinds_of_break, timestamps_of
 from lcfit.tables.curves import Curves
 from lcfit.tables.schema import AdjustedColumn
@@ -35,13 +35,19 @@ class Effects:
 
 
 def find_effects(
-    table: Table, rows: Array | None, curves: Curves, scores: Callable[[], Array]
+    table: Table,
+    rows: Array | None,
+    curves: Curves,
+    scores: Callable[[], Array],
+    tasks: Collection[str] | None = None,
 ) -> Effects | None:
     """From the table's `rows`, which `curves` counts; None if there are none.
 
     `scores` gives those rows' scores on the scale that the effects are to add on. It is called
-    only for a study that has breaks or adjusted columns.
+    only for a study that has breaks or adjusted columns. Given `tasks`, no others are looked at.
     """
+    if not (wanted := curves.tasks if tasks is None else tasks):
+        return None
     timestamps = timestamps_of(table, rows)
     breaks = dict(kinds_of_break(table, rows, curves.offsets, timestamps))
     adjusted = table.provenance.facts["scores"].get("adjusted", [])
@@ -51,7 +57,8 @@ def find_effects(
     columns = [_values_of(table, rows, column) for column in adjusted]
     study = Conditions(Ragged(scores(), curves.offsets), [*breaks.values()], timestamps, columns)
     found = Effects(np.zeros(curves.offsets[-1]), {}, {}, list(breaks), adjusted)
-    for task, members in curves.tasks.items():
+    for task in wanted:
+        members = curves.tasks[task]
         own, filled = study[members], curves.lengths[members] > 0
         own = replace(own, series=Ragged(own.series.values, np.unique(own.series.offsets)))
         if not filled.any():

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from lcfit.errors import InputError
 from lcfit.numerics.ragged import Array, batches
 from lcfit.numerics.selection.outlook import TAIL, Outlook, outlook
+from lcfit.numerics.stats.binary import all_0_or_1
 from lcfit.parallel import Workers
 from lcfit.study.core import learn, sample_of
 from lcfit.study.scales import Scale
@@ -90,7 +91,7 @@ def _in_own_units(found: Outlook, scale: Scale, seen: Array) -> Future:
     pairs = (np.moveaxis(own, 2, 0) for own in (level[..., 1:], scale.inverse(scores)))
     ends = [end(*pair) for pair in pairs for end in (np.minimum, np.maximum)]
     columns = np.stack([level[..., 0], *ends])
-    if np.isin(seen.round(9), [0, 1]).all():
+    if all_0_or_1(seen.round(9)):
         columns = columns.clip(0, 1)
         columns[3:] = columns[0] > 1 - TAIL, columns[0] > TAIL
     elif seen.min() >= 0:  # a measure that has never been negative cannot be

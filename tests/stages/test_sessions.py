@@ -68,7 +68,9 @@ def test_adjusting_takes_out_a_category_and_a_number():
     assert len(tables["transitions"]) == 0
     assert (slope["level"], slope["value"]) == ("10", pytest.approx(0.1, abs=0.003))
     assert (level["level"], level["value"]) == ("hard", pytest.approx(-0.4, abs=0.02))
-    assert lcfit.pool(tables["clean"]).column("final") == pytest.approx(SMOOTH[-1], abs=0.04)
+    pooled = lcfit.pool(tables["clean"])
+    assert pooled.column("final") == pytest.approx(SMOOTH[-1], abs=0.04)
+    assert rows(pooled.side("models"))[0]["levelled"]
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lcfit.numerics.effects.terms import Conditions, Sessions
-from lcfit.numerics.effects.whitening import is_binary, tamed
+from lcfit.numerics.effects.whitening import tamed
 from lcfit.numerics.models import Model
 from lcfit.numerics.predictions import predictions
 from lcfit.numerics.ragged import Array, Ragged, offsets_of, sums
 from lcfit.numerics.search.windows import fit_windows
+from lcfit.numerics.stats.binary import is_binary
 
 _LONGEST_WANDER = 10  # scores: the filter allows for shifts over shorter sessions itself
 _FEWEST_BREAKS = 4  # in a curve; with fewer, a session's level cannot be told from a lasting one

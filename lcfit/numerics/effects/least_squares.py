@@ -70,6 +70,8 @@ def _inverse(gram: Array, squares: Array | None = None) -> Array:
     """Of the columns that earlier ones do not explain; 0 for the rest. `squares` are the columns'
     own before anything was taken out."""
     least = _DEPENDENT * (gram.diagonal() if squares is None else squares)
+    if len(gram) == 1:
+        return 1 / gram if gram[0, 0] > least[0] else 0 * gram
     left, free = gram.copy(), []
     for at in range(len(gram)):
         if left[at, at] > least[at]:

@@ -210,11 +210,10 @@ class _Learning:
         sample, tried = self.sample, []
         for kind, sessions in enumerate(sample.sessions):
             if np.count_nonzero(sessions.resumed) > 1:  # one break's fall may as well be a change
-                doublings = np.ma.masked_invalid(sessions.doublings[:, sessions.resumed])
-                centres = np.ma.median(doublings, axis=1).filled(0)
-                reaches = np.stack(
-                    [doublings.min(axis=1).filled(0), doublings.max(axis=1).filled(0)]
-                )
+                finite = (own[np.isfinite(own)] for own in sessions.doublings[:, sessions.resumed])
+                doublings = [own if len(own) else np.zeros(1) for own in finite]
+                centres = np.array([np.median(own) for own in doublings])
+                reaches = np.array([(own.min(), own.max()) for own in doublings]).T
                 fades = np.unique(_FADES.clip(max=self._longest(kind)))
                 tried += [WarmUp(kind, fade, centres, reaches, np.eye(3)[SIZE]) for fade in fades]
         if not tried:

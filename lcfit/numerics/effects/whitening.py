@@ -71,11 +71,6 @@ def likeliest_walk(residuals: Array, firsts: Array, breaks: Array, walk: Walk) -
     return descend([Walk(walk.step, shift) for shift in _SHIFTS], _SHIFTS.index(walk.shift))
 
 
-def is_binary(scores: Array) -> bool:
-    """Whether the scores take just two values, so that none is wild and none can be moved."""
-    return all(np.all((own == own.min()) | (own == own.max())) for own in (scores[:1000], scores))
-
-
 def tamed(series: Ragged) -> Array:
     """The scores, with wild ones drawn in towards the median of the five about them.
 

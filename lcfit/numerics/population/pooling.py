@@ -13,6 +13,7 @@ from lcfit.numerics.population.forms import Learner, blocks_near
 from lcfit.numerics.population.measures import Units, averaged, curve_intervals
 from lcfit.numerics.population.mixed import Fit, broad_prior, fit_curves
 from lcfit.numerics.ragged import Array, Ragged, batches, ranges
+from lcfit.numerics.stats.binary import all_0_or_1
 from lcfit.parallel import Workers
 
 NOISES = {"additive": ADDITIVE, "multiplicative": MULTIPLICATIVE, "binomial": BINOMIAL}
@@ -101,7 +102,7 @@ def frame_of(
     last = np.sort(ends)[(len(ends) - 1) // 2] if horizon is None else (horizon - 1) / step
     low, high = series.values.min(), series.values.max()
     kinds = [MULTIPLICATIVE, ADDITIVE] if low > 0 else [ADDITIVE]
-    if (low, high) == (0, 1) and np.all((series.values == 0) | (series.values == 1)):
+    if low < high and all_0_or_1(series.values):
         kinds = [BINOMIAL, ADDITIVE]
     bounded = low >= 0 and high <= 1 and (proportions or BINOMIAL in kinds)
     limits = (0.0 if low >= 0 else -np.inf, 1.0 if bounded else np.inf)

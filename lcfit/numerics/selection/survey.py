@@ -8,6 +8,7 @@ import numpy as np
 from lcfit.numerics.jit import helper, kernel
 from lcfit.numerics.ragged import Array, Ragged, sums
 from lcfit.numerics.search.windows import kernel_arrays
+from lcfit.numerics.stats.binary import is_0_or_1
 
 SURVEY = np.dtype(
     [(name, np.float64) for name in ("opening", "sigma", "spread", "stair", "binary")]
@@ -98,7 +99,7 @@ def information(series: Ragged, effects: Ragged | None) -> Array:
 
 def binary_curves(series: Ragged) -> Array:
     """A mask of the curves whose scores are all 0 or 1."""
-    return sums((series.values != 0) & (series.values != 1), series.offsets) == 0
+    return sums(~is_0_or_1(series.values), series.offsets) == 0
 
 
 def trends(series: Ragged, longest: int = 0) -> Array:

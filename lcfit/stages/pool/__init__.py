@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +82,7 @@ def pool(
         "population": pooled_rows.population_table(population, strata),
         "contrasts": contrasts.table(compared),
         "forms": pooled_rows.forms_table(tasks),
-        "models": pooled_rows.models_table(tasks),
+        "models": pooled_rows.models_table(tasks, offsets.keys()),
         "skipped": skipped(scores, left_out),
     }
     for noise, count in Counter(sides["models"]["noise"].to_pylist()).items():
@@ -93,11 +93,13 @@ def pool(
     return Table.of(curves.table(fitted, columns), provenance, sides)
 
 
-def scores_to_pool(scores: Table, by_trial: bool) -> tuple[Ragged, dict[str, Array]]:
+def scores_to_pool(
+    scores: Table, by_trial: bool, tasks: Collection[str] | None = None
+) -> tuple[Ragged, dict[str, Array | None]]:
     """Every raw score, `levelled`, and that function's offsets. The model has its own allowance for
     wild scores, so none is cleaned away."""
     times = scores.column("trial").astype(np.float64) if by_trial else None
-    values, offsets = levelled(scores)
+    values, offsets = levelled(scores, tasks)
     return Ragged(values, scores.curves.offsets, times), offsets
 
 
@@ -118,7 +120,7 @@ def pooled_provenance(
 
 def _pooled_tasks(
     series: Ragged,
-    offsets: dict[str, Array],
+    offsets: dict[str, Array | None],
     spans: dict[str, slice],
     strata: Strata,
     settings: Settings,

@@ -1,7 +1,7 @@
 """The tables of people, populations and forms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _MODELS = {
     **dict.fromkeys(["weight", "c", "d", "r", "step", "horizon"], _NUMBER),
     **dict.fromkeys(["noise_sd", "wander_sd", "wander_memory"], _NUMBER),
     **dict.fromkeys(["curves", "learned_from", "wild"], _COUNT),
+    "levelled": pa.bool_(),
 }
 _NOISE_NAMES = {kind: name for name, kind in NOISES.items()}
 
@@ -106,8 +107,9 @@ def forms_table(tasks: list[PooledTask]) -> pa.Table:
     return table_of(rows, _FORMS)
 
 
-def models_table(tasks: list[PooledTask]) -> pa.Table:
-    return table_of([_model_row(task) for task in tasks], _MODELS)
+def models_table(tasks: list[PooledTask], levelled: Collection[str]) -> pa.Table:
+    rows = [_model_row(task) | {"levelled": task.name in levelled} for task in tasks]
+    return table_of(rows, _MODELS)
 
 
 def _model_row(task: PooledTask) -> Row:
