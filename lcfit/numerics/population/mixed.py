@@ -44,6 +44,8 @@ _FIRMNESS = 2.0  # the power of the SDs at which it vanishes
 _MOST_ROUNDS = 200
 # For another round to follow, one must gain this much log evidence, and this share of the gap.
 _SETTLED, _ROUGH = 0.02, 0.005
+# On very quiet curves the grids' own error is larger than that, so rounds can circle for ever.
+_MOST_IDLE = 25  # rounds with no new height
 
 
 def broad_prior(noise: int) -> Array:
@@ -144,6 +146,7 @@ def _fit(
     # A wild first score is as likely anywhere as a level is before any data.
     wild_odds = math.log(WILD_SHARE) + math.log(UNSEEN / beliefs[0, 1, 0]) / 2
     evidence, before, boldness = 0.0, -math.inf, 1.0
+    highest, last = -math.inf, rounds
     for round_ in range(rounds + 1):
         evidence = 0.0
         for curve in range(len(group)):
@@ -178,7 +181,9 @@ def _fit(
             break
         evidence += _weigh(group, posteriors, priors, beliefs, doubts)
         height = evidence + _log_prior(matrix_at(priors, 0), matrix_at(beliefs, 1))
-        if abs(height - before) < max(_SETTLED, _ROUGH * (rival - evidence)) or round_ == rounds:
+        if height > highest + _SETTLED:
+            highest, last = height, min(round_ + _MOST_IDLE, rounds)
+        if abs(height - before) < max(_SETTLED, _ROUGH * (rival - evidence)) or round_ == last:
             break
         boldness = boldness / 2 if height < before else min(1.0, 1.5 * boldness)
         before = height
