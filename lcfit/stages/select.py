@@ -47,7 +47,8 @@ def select(
     room = kept.curves.lengths[pieces["curve"]] >= (limit + 1) * settings.fit.min_window
     limited = (pieces["n_pieces"] == limit) & room
     provenance = Provenance.derive("pieces", settings, [scores.provenance, fits.provenance])
-    provenance = provenance.with_facts({"pieces": {"effects": kept.effects is not None}})
+    moved = list(kept.effects.tasks) if kept.effects else []
+    provenance = provenance.with_facts({"pieces": {"effects": bool(moved), "effect_tasks": moved}})
     sides: dict[str, pa.Table | Table] = {
         "noise": _noise_table(kept, selection),
         "prior": _prior_table(kept, selection),

@@ -257,7 +257,8 @@ class Kept:
             rows[self._outliers[0]] = True
             curves = self.table.curves.keeping(rows)
         rows = None if rows is None or rows.all() else rows
-        found = find_effects(self.table, rows, curves, lambda: self._on_scales(rows, curves))
+        tasks = made.facts["pieces"].get("effect_tasks") if made and made.kind == "pieces" else None
+        found = find_effects(self.table, rows, curves, lambda: self._on_scales(rows, curves), tasks)
         if found is None or self.mask is None:
             return found
         return replace(found, values=found.values[self.mask if rows is None else self.mask[rows]])

@@ -79,6 +79,8 @@ class FitsFacts(TypedDict):
 class PiecesFacts(TypedDict):
     effects: bool
     """Whether `calibrated` took warm-ups or adjusted columns out of the scores."""
+    effect_tasks: NotRequired[list[str]]
+    """The tasks that have any, so that later stages need not search the others again."""
 
 
 class TransitionsFacts(TypedDict):
