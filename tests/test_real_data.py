@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from lcfit import Table
 from lcfit.cli import cli
+from lcfit.reporting.files import answers_of
 
 GAMIFICATION = "--participant Observer --group Condition --trial Block --trial Trial"
 VISUAL_SEARCH = (
@@ -29,6 +30,17 @@ STUDIES = {
         f"{GAMIFICATION} --score Correct --better higher",
         *(16_380, 16_380, 28, 1, 2),
     ),
+    "aiming": (
+        "aiming.csv",
+        "--trial trialno --score aimingdeviation_deg --better lower",
+        *(4440, 4283, 37, 1, 0),
+    ),
+    "judgment": (
+        "absolute_judgment.csv.gz",
+        "--group cond --score correct --better higher",
+        *(64_800, 64_800, 81, 1, 4),
+    ),
+    "rotation": ("rotation.csv", "--score reaches --better higher", 288, 288, 1, 1, 0),
     "nback": (
         "nback.csv",
         "--layout rows --participant sub --trial session",
@@ -39,7 +51,7 @@ STUDIES = {
 
 @pytest.fixture(scope="module")
 def results(real_data, tmp_path_factory):
-    """A study's folder, made once. In this process, which spares six start-ups."""
+    """A study's folder, made once. In this process, which spares the start-ups."""
     root = tmp_path_factory.mktemp("real")
 
     def folder(name):
@@ -74,6 +86,28 @@ def test_every_row_and_curve_is_accounted_for(results, name):
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert f"{rows:,}" in page
     assert f"{scores:,}" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("aiming", ["fell from 0.54", "to −25.4 (", "no half-time", "It is neither", "misplaced"]),
+        (
+            "judgment",
+            ["from 0.432 (", "to 0.522 (", "cond2 ended with “correct” 0.17 (", "neither"],
+        ),
+        ("rotation", ["At trial 65 (", "“schedule”", "a peak of 29.7", "overstates the evidence"]),
+        ("response_times", ["No smooth curve fits the scores in COA -100 and COA 100"]),
+        ("visual_search", ["getting halfway took from", "may be false", "Slow drift"]),
+        ("donner_hardy", ["half of that in the first", "follows a power law"]),
+        ("lumosity", ["half of that in the first 4."]),
+        ("nback", ["once warmed up", "half of that in the first", "could be chance"]),
+    ],
+)
+def test_the_answers_are_short_and_follow_the_scores(results, name, parts):
+    answers = [" ".join(own[1:]) for own in answers_of(results(name) / "report.html")]
+    assert [part for part in parts if part not in " ".join(answers)] == []
+    assert max(len(answer.split()) for answer in answers) <= 110
 
 
 def test_decimal_commas_and_counters_that_restart(results):

@@ -6,10 +6,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from lcfit.findings import account, changes, comparisons, demographics, learners, pooled_curves
+from lcfit.findings import (
+    account,
+    changes,
+    comparisons,
+    demographics,
+    learners,
+    pooled_curves,
+    tenths,
+)
 from lcfit.findings.conditions import coinciding
 from lcfit.findings.futures import outlook
 from lcfit.findings.inputs import Inputs
+from lcfit.findings.misfits import misfits
 from lcfit.findings.pieces_or_drift import against_drift
 from lcfit.findings.turning_points import listed_transitions
 from lcfit.study.summaries import Summaries
@@ -22,6 +31,8 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
     curves = found.tables.get("curves")
     who = demographics.Demographics(study, people, curves)
     comparison = cache(lambda: comparisons.Comparison(inputs))
+    cohorts = cache(lambda: list(pooled_curves.cohorts(inputs)))
+    unfit = cache(lambda: tenths.unfit(inputs, found.tables.get("misfits")))
     found.add("covariates", who.covariates)  # first, as a wrong participants file is refused here
     makers: dict[str, Callable[[], Any]] = {
         "regressions": who.regressions,
@@ -33,10 +44,10 @@ def gather(inputs: Inputs, people: pa.Table | None = None) -> Summaries:
             inputs, found.tables.get("estimates")
         ),
         "fitted_curves": lambda: pooled_curves.fitted_curves(inputs),
-        "mean_scores": lambda: pooled_curves.mean_scores(inputs),
-        "misfits": lambda: pooled_curves.misfits(
-            found.tables.get("fitted_curves"), found.tables.get("mean_scores")
-        ),
+        "mean_scores": lambda: pooled_curves.mean_scores(cohorts()),
+        "misfits": lambda: misfits(inputs, cohorts()),
+        "tenths": lambda: tenths.tenths(inputs, unfit()),
+        "comparisons": lambda: tenths.contrasts(inputs, unfit()),
         "forms": lambda: pooled_curves.forms(inputs),
         "noise": lambda: learners.noise(study, curves),
         "mean_curves": lambda: comparisons.mean_curves(study),

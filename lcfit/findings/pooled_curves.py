@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcfit.findings.inputs import Inputs
@@ -20,10 +20,10 @@ OFTEN_SPLIT = 0.25
 """Where this share of a task's curves have several pieces, the forms are compared in those."""
 
 MOST_DRAWN = 30
-_MOST_TASKS = 20
-_GRAVE_MISS = 0.08
+MOST_TASKS = 20
 _POINTS, _DOTS = 80, 30
-_MOST_CURVES = 150  # of a task, for its mean scores' sake many more would add nothing
+_MOST_CURVES = 150  # of a task, whose pieces are pooled
+_MOST_AVERAGED = 500  # of a task or group; more would not move its mean scores
 
 
 def _largest(inputs: Inputs) -> list[Row]:
@@ -31,11 +31,22 @@ def _largest(inputs: Inputs) -> list[Row]:
     models = inputs.side("pooled", "models").to_arrow().to_pylist()
     if not models:
         raise Unavailable("no task could be pooled")
-    return sorted(models, key=lambda row: -row["curves"])[:_MOST_TASKS]
+    return sorted(models, key=lambda row: -row["curves"])[:MOST_TASKS]
+
+
+def levelled_tasks(inputs: Inputs) -> list[str]:
+    """Those of the largest in which `pool` may have taken out warm-ups or adjustments."""
+    return [model["task"] for model in _largest(inputs) if model.get("levelled", True)]
 
 
 def _sample(count: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
+def clock_of(model: Row) -> Clock:
+    """The leading form in a row of `pooled.models`, with the horizon as its span."""
+    bend = -(model["c"] or 0) / (model["r"] * model["step"] if model["r"] else 1)
+    return Clock(model["model"], bend, (model["horizon"] - 1) / model["step"])
 
 
 def fitted_curves(inputs: Inputs) -> Iterator[Row]:
@@ -44,9 +55,8 @@ def fitted_curves(inputs: Inputs) -> Iterator[Row]:
     people, typical = pooled.to_arrow(), inputs.side("pooled", "population").to_arrow()
     ids = pooled.curves.keys.column_names
     for model in models:
-        horizon = (model["horizon"] - 1) / model["step"]
-        bend = -(model["c"] or 0) / (model["r"] * model["step"] if model["r"] else 1)
-        clock = Clock(model["model"], bend, horizon)
+        clock = clock_of(model)
+        horizon = clock.span
         time = horizon * np.linspace(0, 1, _POINTS) ** 2
         span = pooled.curves.tasks[model["task"]]
         shown = span.start + _sample(span.stop - span.start, MOST_DRAWN, inputs.settings.seed)
@@ -60,64 +70,62 @@ def fitted_curves(inputs: Inputs) -> Iterator[Row]:
             yield {n: row.get(n) for n in ids} | {"trial": 1 + time * model["step"], "value": level}
 
 
-def mean_scores(inputs: Inputs) -> Iterator[Row]:
-    """In blocks, over the curves that last the common stretch. Means of times are geometric."""
+class Cohort(NamedTuple):
+    """A sample of the curves of a task or group that last the common stretch, as `pool` saw them.
+
+    `curves` index the scores table, and `members` the task. `trial`, `block` and `offsets` (of
+    `levelled`) have an element for each score; block number `blocks` is past the stretch.
+    """
+
+    ids: Row
+    model: Row
+    curves: Array
+    members: Array
+    scores: Ragged
+    offsets: Array | None
+    trial: Array
+    block: Array
+    blocks: int
+
+    @property
+    def logged(self) -> bool:
+        return bool(self.model["noise"] == "multiplicative")
+
+
+def cohorts(inputs: Inputs) -> Iterator[Cohort]:
     models, scores = _largest(inputs), inputs.study.kept.table
-    moved = [model["task"] for model in models if model.get("levelled", True)]
-    series, _ = scores_to_pool(scores, inputs.facts["pooled"]["time"] == "trial", moved)
+    by_trial = inputs.facts["pooled"]["time"] == "trial"
+    series, offsets = scores_to_pool(scores, by_trial, levelled_tasks(inputs))
     strata, tasks = Strata(scores.curves), scores.curves.tasks
     for model in models:
         span = tasks[model["task"]]
-        stretch = common_stretch(series[span], {"": slice(None)})
-        members = span.start + np.flatnonzero(stretch.whole)
+        task, shifts = series[span], offsets.get(model["task"])
+        stretch = common_stretch(task, {"": slice(None)})
+        lasting = np.flatnonzero(stretch.whole)
         end = min(stretch.end.max(), model["horizon"])
         edges = np.unique(np.ceil(end * np.linspace(0, 1, _DOTS + 1) ** 1.5))
-        logged = model["noise"] == "multiplicative"
-        for ids, rows in strata.split(members, across_tasks=False):
-            own = series[members[rows[_sample(len(rows), 10 * _MOST_CURVES, inputs.settings.seed)]]]
+        for ids, rows in strata.split(span.start + lasting, across_tasks=False):
+            members = lasting[rows[_sample(len(rows), _MOST_AVERAGED, inputs.settings.seed)]]
+            own = task[members]
             trial = ranges(1, own.lengths)
             if own.times is not None:
                 trial = own.times - np.repeat(own.times[own.offsets[:-1]], own.lengths) + 1
-            block = np.searchsorted(edges, trial)
-            counts, trials, totals = (
-                np.bincount(block, weights, len(edges))[: len(edges)]
-                for weights in (None, trial, np.log(own.values) if logged else own.values)
-            )
-            means = totals[counts > 0] / counts[counts > 0]
-            points = {"trial": trials[counts > 0] / counts[counts > 0]}
-            yield (
-                ids | {"curves": len(own)} | points | {"value": np.exp(means) if logged else means}
-            )
+            shift = None if shifts is None else Ragged(shifts, task.offsets)[members].values
+            blocks = np.searchsorted(edges, trial), len(edges)
+            yield Cohort(ids, model, span.start + members, members, own, shift, trial, *blocks)
 
 
-def misfits(fitted: pa.Table | None, means: pa.Table | None) -> Iterator[Row]:
-    """The tasks and groups whose `mean_scores` stray from the shape of their typical curve.
-
-    `share` is the size of the misses that neighbouring blocks share, over the range of the means.
-    """
-    if fitted is None or means is None:
-        raise Unavailable("it takes the scores and the pooled table")
-    ids, found = [name for name in ("task", "group") if name in means.column_names], False
-    typical, observed = (
-        {
-            tuple(row[name] for name in ids): (row["trial_list"], row["value_list"])
-            for row in table.group_by(ids, use_threads=False)
-            .aggregate([("trial", "list"), ("value", "list")])
-            .to_pylist()
-        }
-        for table in (fitted.filter(pc.field("participant").is_null()), means)
-    )
-    for key, (trial, value) in observed.items():
-        if key not in typical or len(value) < _DOTS / 2 or not np.ptp(value):
-            continue
-        misses = (value - np.interp(trial, *typical[key])) / np.ptp(value)
-        misses -= misses.mean()  # a mean need not lie at the typical person's level
-        shared = np.mean(misses[1:] * misses[:-1])
-        if shared > max(_GRAVE_MISS**2, misses.var() / 2):
-            found = True
-            yield dict(zip(ids, key, strict=True)) | {"share": math.sqrt(shared)}
-    if not found:
-        raise Unavailable("the typical curves follow the mean scores")
+def mean_scores(sampled: list[Cohort]) -> Iterator[Row]:
+    """In blocks, over the curves that last the common stretch. Means of times are geometric."""
+    for cohort in sampled:
+        values = np.log(cohort.scores.values) if cohort.logged else cohort.scores.values
+        counts, trials, totals = (
+            np.bincount(cohort.block, weights, cohort.blocks)[: cohort.blocks]
+            for weights in (None, cohort.trial, values)
+        )
+        trial, mean = (own[counts > 0] / counts[counts > 0] for own in (trials, totals))
+        points = {"trial": trial, "value": np.exp(mean) if cohort.logged else mean}
+        yield cohort.ids | {"curves": len(cohort.curves)} | points
 
 
 def forms(inputs: Inputs) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from lcfit.findings.samples import by_chance, examples, named
 from lcfit.findings.traces import Trace, traces
 from lcfit.findings.turning_points import causes
 from lcfit.reporting import lookup
-from lcfit.reporting.answers.changes_answer import changes_answer
+from lcfit.reporting.answers.changes_answer import changes_answer, limits_section, transitions_told
 from lcfit.reporting.answers.contrasts_answer import contrasts_answer
 from lcfit.reporting.answers.forecast_answer import forecast_answer, told
 from lcfit.reporting.answers.forms_answer import forms_answer
@@ -20,7 +20,7 @@ from lcfit.reporting.section import Contents, Section
 from lcfit.reporting.sections.averaging_section import averaging_section
 from lcfit.reporting.sections.conditions_section import conditions_section
 from lcfit.reporting.sections.data_section import data_section
-from lcfit.reporting.sections.drift_section import drift_section
+from lcfit.reporting.sections.drift_section import drift_section, drift_verdict
 from lcfit.reporting.sections.durations_section import durations_section
 from lcfit.reporting.sections.methods_section import methods_section
 from lcfit.reporting.sections.people_section import demographics_section, groups_section
@@ -45,8 +45,8 @@ def compose(inputs: Inputs, found: Summaries) -> Contents:
     data, drift, groups = data_section(view), drift_section(view), groups_section(view)
     contents.study = " ".join([*data.findings, "Ranges in brackets are 95% intervals."])
     conditions, explanations = conditions_section(view)
-    sudden = "" if view.chance_splits else " ".join(drift.findings)
-    changes = changes_answer(view, shown, [sudden, *explanations])
+    gradual = "" if view.chance_splits else drift_verdict(view, "drift")
+    changes = changes_answer(view, shown, [*explanations, gradual])
     rates, contrasts, forms = rates_answer(view), contrasts_answer(view), forms_answer(view)
     averaging = Section("May I average these curves?")
 
@@ -63,7 +63,13 @@ def compose(inputs: Inputs, found: Summaries) -> Contents:
             shapes.hand_over(rates, "mean_curves", shapes.findings[:1])
     else:
         absent.left_out("Individual curves", "no table of scores or pieces was given")
-    details += [conditions, drift, transitions_section(view), durations_section(view)]
+    details += [
+        limits_section(view),
+        conditions,
+        drift,
+        transitions_section(view),
+        durations_section(view),
+    ]
     details += [groups, demographics_section(view)]
     if "averages" in inputs.tables:
         laws = {view.task_names[row["task"]]: row["favours"] for row in view.rows("forms")}
@@ -97,7 +103,8 @@ def _single_curves(view: View, contents: Contents) -> tuple[list[Trace], list[Tr
     inputs, study = view.inputs, view.inputs.study
     if study.scores is None:
         return [], []
-    sample, worded = examples(study, _EXAMPLES), named(study, told(view))
+    sample = np.concatenate([named(study, transitions_told(view)), examples(study, _EXAMPLES)])
+    sample, worded = np.array(list(dict.fromkeys(sample))[:_EXAMPLES]), named(study, told(view))
     listed = by_chance(study, lookup.MOST_CURVES, lookup.MOST_SCORES)
     curves, forecasts = np.concatenate([sample, worded, listed]), None
     if "outlook" in view:

@@ -15,6 +15,12 @@ def number(value: float | None, digits: int = 3) -> str:
     return (f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}").replace("-", "−")
 
 
+def span(values: Iterable[float]) -> str:
+    """`3 to 8`, or `3` if they all print alike."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(number(value) for value in (ordered[0], ordered[-1])))
+
+
 def trial_number(trial: float) -> str:
     """Every digit, as trials may be fractions or large."""
     return f"{trial:,.12g}".replace("-", "−")

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy import signal, stats
 
 import lcfit
 from lcfit.findings.gather import gather
@@ -56,14 +57,55 @@ def test_two_who_left_early_do_not_hide_a_difference():
 
 
 @pytest.mark.parametrize("fall", [0, 0.8])
-def test_a_group_whose_mean_is_no_smooth_curve_gets_a_caution(fall):
+def test_where_no_smooth_curve_fits_the_answers_come_from_the_scores(fall):
     rng, time = np.random.default_rng(0), np.arange(200)
     falls = np.repeat([0, fall], 8)[:, None] * (time >= 100)
     curves = 1 - np.exp(-time / 15) - falls + rng.normal(0, 0.2, (16, 200))
     scores = scores_table(curves, group=np.repeat(["a", "b"], 8))
     settings = {"input.better": "higher", "input.group": "group"}
-    text = findings([lcfit.normalize(scores, settings), lcfit.pool(scores, settings)])
-    assert text.count("Caution") == text.count("mean scores of group b do not") == 3 * bool(fall)
+    tables = [lcfit.normalize(scores, settings), lcfit.pool(scores, settings)]
+    text = findings(tables)
+    for part in ("No smooth curve fits", "It is neither", "over the last tenth"):
+        assert (part in text) == bool(fall)
+    for part in ("half of that", "halfway", "odds"):
+        assert (part in text) != bool(fall)
+    if fall:
+        first, last = curves[:, :20].mean(axis=1), curves[:, -20:].mean(axis=1)
+        assert f"from {first.mean():.3g} (" in text
+        peak = curves.reshape(16, 10, 20).mean(axis=(0, 2)).max()
+        assert f"by way of a peak of {peak:.3g} (" in text
+        (row,) = (row for row in found(tables, "comparisons") if row["measure"] == "final")
+        welch = stats.ttest_ind(last[8:], last[:8], equal_var=False)
+        assert (row["low"], row["high"]) == pytest.approx(welch.confidence_interval())
+        assert row["p_value"] == pytest.approx(welch.pvalue)
+
+
+def test_a_task_that_no_curve_fits_is_compared_by_tenths_within_people():
+    rng, time = np.random.default_rng(0), np.arange(240)
+    smooth = 1 - np.exp(-time / 15) + rng.normal(0, 0.2, (2, 10, 240))
+    late = 2.0 * (time[:200] >= 60) + rng.normal(0, 0.2, (10, 200))
+    tasks = {"a": smooth[0], "b": smooth[1], "late": late}
+    scores = pa.concat_tables(scores_table(own, name) for name, own in tasks.items())
+    settings = {"input.better": "higher"}
+    tables = [lcfit.normalize(scores, settings), lcfit.pool(scores, settings)]
+    rows = {(r["level"], r["against"], r["measure"]): r for r in found(tables, "comparisons")}
+    assert [key[:2] for key in rows if key[2] == "half_time"] == [("b", "a")]
+    assert {row["comparisons"] for row in rows.values()} == {9}
+    paired = stats.ttest_rel(late[:, 180:].mean(axis=1), smooth[0, :, 180:200].mean(axis=1))
+    assert rows["late", "a", "final"]["p_value"] == pytest.approx(paired.pvalue)
+    assert "No smooth curve fits the scores in late," in findings(tables)
+
+
+@pytest.mark.parametrize("count", [1, 3, 20])
+def test_good_and_bad_days_are_no_misfit(count):
+    rng, time = np.random.default_rng(0), np.arange(200)
+    days = signal.lfilter([0.08], [1, -0.9], rng.normal(size=(10, count, 200)))
+    curves = 1 - np.exp(-time / 30) + days + rng.normal(0, 0.2, days.shape)
+    scores = pa.concat_tables(scores_table(own, str(at)) for at, own in enumerate(curves))
+    settings = {"input.better": "higher"}
+    tables = [lcfit.normalize(scores, settings), lcfit.pool(scores, settings)]
+    alarms = gather(sort_inputs(tables, None, lcfit.Workers(1))).tables.get("misfits", [])
+    assert len(alarms) <= 1  # of ten tasks, each at 5%
 
 
 def test_a_head_start_is_a_power_law_and_averaging_reverses_nothing():

@@ -25,11 +25,10 @@ def test_the_sample_study_leads_with_its_verdicts():
     section = section_for(make_response_times.PATH, {"input.score": "rt"})
     safety, form, reversal = section.findings
     assert safety.startswith("Do not average across people in task mixed_rates")
-    assert "Use each person's own curve" in safety
+    assert "Use each person's own curve" in section.blocks[0]
     assert "appears safe in task same_rate" in safety
     assert form.startswith("Individual curves favour the exponential over the three-parameter")
     assert reversal.startswith("Averaging reverses the verdict in task mixed_rates")
-    assert section.blocks[0] == safety
     page, figures = build_page(Contents(details=[section]))
     assert len(figures) == 5
     assert "p16 in mixed_rates" in page

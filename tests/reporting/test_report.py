@@ -97,7 +97,7 @@ def test_few_words_are_open_and_the_analyses_are_folded(folder, browser):
     assert len(page.inner_text("body").split()) <= 1500
     assert page.locator("table:visible").count() == 0
     figures = [own.locator("img").count() for own in page.locator("#findings section").all()]
-    assert figures == [1, 1, 1, 1, 1, 0]
+    assert figures == [1, 1, 1, 0, 1, 0]  # no form fits these curves, so no odds are drawn
     expect(page.locator("#findings section").last).to_contain_text("lcfit forecast clean.parquet")
     page.locator("summary", has_text="Transitions").click()
     expect(page.get_by_role("cell", name="76 (76 to 76)").first).to_be_visible()

@@ -34,6 +34,7 @@ from lcfit.stages.average.tallies import GEOMETRIC_LIMIT
 from lcfit.tables.schema import ONLY_TASK
 from lcfit.tables.table import Table
 
+_NO_PROGRESS = 1e-12  # a relative rate this small is the rounding of a level stretch
 _VERDICTS = {True: "safe", False: "unsafe", None: "cannot tell"}
 
 
@@ -50,13 +51,14 @@ def averaging_section(
         for name in ("linearity", "summary", "spread", "block_bias")
     )
     section = Section("The checks on averaging")
-    safety = verdicts.safety(linearity, averages.provenance.settings["average.alpha"])
+    alpha = averages.provenance.settings["average.alpha"]
+    safety = verdicts.safety(linearity, alpha, brief=True)
     forms = [verdicts.form(summary), verdicts.reversals(summary)]
     if caveat and any(row["share_exponential"] is not None for row in summary):
         forms[0] += f" {caveat}"
     reversal = verdicts.reversals(summary, firm=True, laws=laws)
     section.findings += filter(None, [safety, "" if laws else forms[0], reversal])
-    section.paragraph(safety)
+    section.paragraph(verdicts.safety(linearity, alpha))
     _linearity(section, averages, linearity)
     section.paragraph(*forms, verdicts.NO_HEAD_START)
     _forms(section, averages, summary)
@@ -103,7 +105,7 @@ def _panels(
 
 
 def _relative_rates(section: Section, averages: Table) -> None:
-    rates = _side(averages, "relative_rates").filter(pc.field("relative_rate") > 0)
+    rates = _side(averages, "relative_rates").filter(pc.field("relative_rate") > _NO_PROGRESS)
     if not len(rates):
         why = "no curve with an identified asymptote learns for two windows of the smooth"
         section.left_out("The relative learning rate", why)

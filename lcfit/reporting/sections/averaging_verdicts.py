@@ -69,8 +69,8 @@ def where(rows: list[Row], total: int, every: str = "every") -> str:
     return f" in {noun}{'s' if len(rows) > 1 else ''} {listed(map(cohort_name, rows), _MOST_NAMED)}"
 
 
-def safety(linearity: list[Row], alpha: float) -> str:
-    """May I average, and what if not?"""
+def safety(linearity: list[Row], alpha: float, brief: bool = False) -> str:
+    """May I average? Unless `brief`, also what to do if not, and why the rest cannot be told."""
     unsafe, safe, unknown = (
         [row for row in linearity if row["safe_to_average"] is verdict]
         for verdict in (False, True, None)
@@ -78,22 +78,24 @@ def safety(linearity: list[Row], alpha: float) -> str:
     sentences, total = [], len(linearity)
     tested = sum(row["p_value"] is not None for row in linearity)
     if unsafe:
-        sentences += [
+        verdict = (
             f"Do not average across people{where(unsafe, total, 'any')}: their curves differ in "
-            "shape, so the mean curve may have a form that no person's has.",
-            _INSTEAD,
-        ]
+            "shape, so the mean curve may have a form that no person's has."
+        )
         if len(unsafe) < tested and tested * alpha >= 0.25:
-            sentences.append(
-                f"Of {tested:,} tests, {len(unsafe):,} raised an alarm; chance alone would give "
+            verdict += (
+                f" Of {tested:,} tests, {len(unsafe):,} raised an alarm; chance alone would give "
                 f"about {number(tested * alpha, 1)}."
             )
+        sentences += [verdict] if brief else [verdict, _INSTEAD]
     if safe:
         sentences.append(
             f"Averaging across people appears safe{where(safe, total)}: there is no sign that "
-            "they differ in more than level and scale."
+            "their broad shapes differ."
         )
-    if unknown:
+    if unknown and brief and sentences:
+        sentences.append("Elsewhere the data cannot tell.")
+    elif unknown:
         why = "; or ".join(list(dict.fromkeys(row["reason"] for row in unknown))[:_MOST_REASONS])
         there = " elsewhere" if unsafe or safe else where(unknown, total, "any")
         sentences.append(f"The data cannot tell whether averaging is safe{there}: {why}.")

@@ -17,14 +17,14 @@ _MEASURES = {
 
 
 def conditions_section(view: View) -> tuple[Section, list[str]]:
-    """The section, and the first of each kind of its findings, which open the page too."""
+    """The section, and the finding that most bears on whether the transitions are the learners'."""
     section = Section("Sessions and changes of task")
     kinds = _coinciding(view, section) if "coinciding" in view else []
     kinds += _shared(view, section) if "shared" in view else []
+    doubts = [own[0] for own in kinds if own][:1]
     kinds += _effects(view, section) if "effects" in view else []
     section.findings = [sentence for kind in kinds for sentence in kind]
-    more = f" There is more under “{section.heading}”."
-    return section, [own[0] + (more if own[1:] else "") for own in kinds if own]
+    return section, doubts
 
 
 def _change(row: Row) -> str:
@@ -134,19 +134,19 @@ def _coinciding(view: View, section: Section) -> list[list[str]]:
     for row in rows[:_MOST_TOLD]:
         name, count = row["coincides_with"], row["transitions"]
         event = "at a pause of over an hour" if name == "pause" else f"at a new {name}"
-        meaning = "What changed there lasted, so it is more than a warm-up."
+        meaning = "what changed there lasted, so it is more than a warm-up"
         if row["is_column"]:
             event, meaning = (
                 f"where “{name}” changes",
-                "The task may have changed, not the learner.",
+                "the task may have changed, not the learner",
             )
             if name not in [column["title"] for column in adjusted]:
-                meaning += f" If so, --adjust {name} takes its effect out."
+                meaning += f" (--adjust {name} takes its effect out)"
         elif view.settings.select.criterion != "calibrated":
-            meaning = "That may be a warm-up, and not a new strategy."
+            meaning = "that may be a warm-up, and not a new strategy"
         told.append(
             f"{count:,} of {counted(row['of'], 'transition')} {'falls' if count == 1 else 'fall'} "
-            f"{event}, where chance would put {_rough(row['expected'])}. {meaning}"
+            f"{event}, against {_rough(row['expected'])} by chance: {meaning}."
         )
     section.table(
         "Breaks and columns that change at transitions more often than by chance. The transitions "
@@ -165,16 +165,15 @@ def _shared(view: View, section: Section) -> list[list[str]]:
     for row in rows[:_MOST_TOLD]:
         group = f" of group {row['group']}" if row.get("group") is not None else ""
         meaning = (
-            "No transition may lie nearer to another, or to a curve's end, so the true trial may "
-            "be beyond it: try a smaller fit.min_window."
+            "but that is as near to another transition, or to an end, as fit.min_window allows"
             if row["at_limit"]
-            else "That points to something in the experiment, there or shortly before."
+            else "which points to something in the experiment, there or shortly before"
         )
         ends = [number(row[name], 6) for name in ("first_trial", "last_trial")]
         when = f"trial, {ends[0]}" if ends[0] == ends[1] else f"time, trials {ends[0]} to {ends[1]}"
         told.append(
             f"{row['learners']:,} of {row['of']:,} learners{group}{view.where(row['task'])} "
-            f"change at the same {when}. {meaning}"
+            f"change at the same {when}, {meaning}."
         )
     view.table(
         section,

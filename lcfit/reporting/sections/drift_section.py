@@ -13,15 +13,19 @@ _VERDICTS = {
 }
 
 
+def drift_verdict(view: View, verdict: str) -> str:
+    """The sentence on the tasks with this verdict, if there are any."""
+    tasks = [view.task_names[row["task"]] for row in view.rows("drift", favours=verdict)]
+    where = f" in {listed(tasks)}" if len(view.tasks) > len(tasks) else ""
+    return _VERDICTS[verdict].format(where) if tasks else ""
+
+
 def drift_section(view: View) -> Section:
     section = Section("Pieces, or slow drift?")
     if "piece_counts" not in view or not view.has("drift", section, "Pieces against slow drift"):
         return section
     rows = view.rows("drift")
-    for verdict, sentence in _VERDICTS.items():
-        if tasks := [view.task_names[row["task"]] for row in rows if row["favours"] == verdict]:
-            where = f" in {listed(tasks)}" if len(view.tasks) > len(tasks) else ""
-            section.findings.append(sentence.format(where))
+    section.findings += filter(None, (drift_verdict(view, name) for name in _VERDICTS))
     section.paragraph(
         "A level that drifts slowly can look like a few changes of course. Both accounts were "
         "learned from some of a task's learners, and then predicted each score of the others from "

@@ -1,15 +1,17 @@
 """A methods paragraph of all that was done, to paste into a paper; and every setting used."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from lcfit import __version__
 from lcfit.findings.comparisons import HARMLESS_REMOVAL
+from lcfit.findings.misfits import LEVEL, TOLERANCE
 from lcfit.numerics.population.forms import STRONG_ODDS
 from lcfit.reporting.section import Section
+from lcfit.reporting.sections.data_section import rows_left_out, scores_left_out
 from lcfit.reporting.sections.pooled_sections import NOISES
 from lcfit.reporting.sections.view import CRITERION_NAMES, FORMULAS, MODELS, View
-from lcfit.reporting.wording import counted, listed, number, percent
+from lcfit.reporting.wording import counted, listed, percent, span
 from lcfit.stages.transitions.controls import NOISE_BLOCK
 
 _NORMALIZING = {
@@ -29,12 +31,13 @@ def methods_section(view: View) -> Section:
         f"The data were analysed with lcfit {__version__} (seed {view.settings.seed}).",
         *_reading(view),
         *(_normalizing(view) if "normalized" in lineage else []),
-        *(_cleaning(view) if "clean" in lineage else []),
+        *scores_left_out(view),
         *_adjusting(view),
         *(_fitting(view) if "fits" in lineage else []),
         *(_selecting(view) if chosen and not short else []),
         ("No curve could have more than one piece." if short else ""),
         *(_controlling(view) if "transitions" in lineage else []),
+        *_coinciding(view),
         *(_pooling(view) if view.rows("models") else []),
         *_further(view),
         "All intervals are 95%.",
@@ -60,41 +63,15 @@ def _where(view: View, by_task: Mapping[str, str], value: str) -> str:
     return f" in {listed(tasks)}" if len(tasks) < len(by_task) else ""
 
 
-def _span(values: Iterable[float]) -> str:
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(number(value) for value in (ordered[0], ordered[-1])))
-
-
-def _condition(rule: str) -> str:
-    """A `--where` rule in words."""
-    column, _, value = rule.partition("=")
-    verb = "matched" if "*" in value else "was"
-    if not column.endswith("!"):
-        return f"“{column}” {verb} {value or 'empty'}"
-    return f"“{column[:-1]}” {'did not match' if '*' in value else 'was not'} {value or 'empty'}"
-
-
 def _reading(view: View) -> list[str]:
     facts, given = view.inputs.facts["scores"], view.settings.input
-    unit = "row" if given.layout == "long" else "cell"
     sentences = [
         f"The measure was {view.the_measure}"
         + (f", with {view.better} values better." if view.better else ".")
     ]
     if given.recode:
         sentences.append(f"Responses were coded as {listed(given.recode, len(given.recode))}.")
-    if given.where:
-        sentences.append(
-            f"Of {counted(facts['rows_read'], unit)}, only those in which "
-            f"{listed(map(_condition, given.where), len(given.where))} were used, which excluded "
-            f"{facts['rows_filtered']:,}."
-        )
-    if given.missing:
-        sentences.append(
-            f"Values of {listed(given.missing, len(given.missing))} counted as missing."
-        )
-    if facts["rows_missing"]:
-        sentences.append(f"We excluded {counted(facts['rows_missing'], unit)} with no score.")
+    sentences += rows_left_out(view)
     source = ""
     if whole := view.overall("sizes"):
         source = f" from {counted(whole['participants'], 'participant')}"
@@ -119,35 +96,6 @@ def _normalizing(view: View) -> list[str]:
         for method, text in _NORMALIZING.items()
         if method in methods.values()
     ]
-
-
-def _cleaning(view: View) -> list[str]:
-    rules, facts = view.settings.clean, view.inputs.facts["clean"]
-    walks = [
-        own["walk_variance"] for own in facts["tasks"].values() if own["walk_variance"] is not None
-    ]
-    sentences = ["No outliers were removed."]
-    if walks and rules.outlier_prior:
-        share = percent(facts["outliers"] / view.inputs.facts["scores"]["scores"], 1)
-        spared = (
-            f", sparing each curve's first {rules.protect_first}" if rules.protect_first else ""
-        )
-        sentences = [
-            f"We removed {counted(facts['outliers'], 'score')} ({share}) whose probability of "
-            f"being an outlier exceeded {rules.threshold:g} under a random walk (variance "
-            f"{_span(walks)}) mixed with Gaussian outliers (prior {rules.outlier_prior:g}, mean "
-            f"{number(rules.outlier_mean)}, variance {rules.outlier_variance:g}){spared}."
-        ]
-    if count := facts["in_short_curves"]:
-        sentences.append(
-            f"Curves with under {rules.min_length:,} scores were excluded from the piecewise fits "
-            f"({counted(count, 'score')})."
-        )
-    if count := facts["beyond_max_length"]:
-        sentences.append(
-            f"Those fits stopped at {rules.max_length:,} scores, which excluded {count:,}."
-        )
-    return sentences
 
 
 def _adjusting(view: View) -> list[str]:
@@ -227,7 +175,7 @@ def _pooling(view: View) -> list[str]:
         "Each person had their own first level, last level and speed, from a Gaussian population "
         + ("with a mean for each group. " if view.groups else "for the task. ")
         + f"Noise was {noise}, with AR(1) variation in the level.",
-        f"The final level was taken after {_span(row['horizon'] for row in models)} "
+        f"The final level was taken after {span(row['horizon'] for row in models)} "
         f"{view.practice}, and the half-time is the practice needed to get halfway to it.",
     ]
     if wild := sum(row["wild"] for row in models):
@@ -236,10 +184,32 @@ def _pooling(view: View) -> list[str]:
         sentences.append(f"A Bayes factor of {STRONG_ODDS:g} was taken to favour either form.")
     if view.rows("forms", of="pieces"):
         sentences.append("Where many curves were split, the forms were compared in the pieces.")
-    if view.rows("contrasts"):
+    if view.rows("contrasts") and len(view.unfit) < len(models):
+        compared = {
+            "task": "between tasks (within participants)",
+            "group": "between groups",
+        }
+        kinds = [compared.get(r["factor"], f"on {r['factor']}") for r in view.rows("contrasts")]
         sentences.append(
-            "Contrasts had sandwich standard errors with Bell and McCaffrey's corrections, and "
-            "Holm's adjustment."
+            f"Contrasts {listed(dict.fromkeys(kinds), len(kinds))} had sandwich standard errors "
+            "with Bell and McCaffrey's corrections, and Holm's adjustment."
+        )
+    if "mean_scores" in view:
+        sentences.append(
+            "The model was set aside for a task if its residuals differed between blocks of trials "
+            f"(F test, α = {LEVEL:g}, with Huynh and Feldt's correction across participants) "
+            f"by over {TOLERANCE:.0%} of the variance of the block means"
+            + (
+                f". That was so{view.among(view.unfit, len(view.unfit))}, and we instead took the "
+                "mean scores in the first and last tenth of the practice that curves had in common"
+                + (
+                    ", and compared them by t tests with Holm's adjustment."
+                    if view.rows("comparisons", of="tenths")
+                    else "."
+                )
+                if view.unfit
+                else "; none was."
+            )
         )
     return sentences
 
@@ -250,7 +220,17 @@ def _controlling(view: View) -> list[str]:
     return [
         f"As a control, {smooth['n']:,} smooth curves (a learner's best single piece, plus that "
         f"learner's residuals resampled in blocks of {NOISE_BLOCK}) were fitted and selected in "
-        "the same way."
+        f"the same way, and {percent(smooth['value'])} of them were split."
+    ]
+
+
+def _coinciding(view: View) -> list[str]:
+    if not (rows := view.rows("coinciding")):
+        return []
+    names = listed(f"“{row['coincides_with']}”" for row in rows)
+    return [
+        "Transitions were compared with the trials at which breaks fell or other recorded "
+        f"variables changed, and coincided with {names} more often than by chance."
     ]
 
 

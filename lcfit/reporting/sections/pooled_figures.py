@@ -2,6 +2,7 @@
 
 import math
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -23,6 +24,11 @@ def curves(view: View) -> Figure:
     for axes, task in zip(grid, tasks, strict=False):
         rising = True
         for name, colour, where in lines:
+            if task in view.unfit:
+                means = view.columns("mean_scores", task=task, **where)
+                trial, value = means["trial"], means["value"]
+                axes.plot(trial, value, "o-", color=colour, ms=3.5, lw=1, label=name or None)
+                continue
             own = view.select("fitted_curves", {"task": task} | where).to_pylist()
             for person, rows in groupby(own, lambda row: row["participant"]):
                 trial, value = np.array([(row["trial"], row["value"]) for row in rows]).T
@@ -36,36 +42,45 @@ def curves(view: View) -> Figure:
                 look: Row = {"color": colour, "mec": "white", "mew": 0.5, "zorder": 4}
                 axes.plot(means["trial"], means["value"], "o", ms=4.5, **look)
         if view.groups:
-            style.inset_legend(axes, "lower right" if rising else "upper right")
+            corner = "lower right" if rising else "upper right"
+            style.inset_legend(axes, "best" if task in view.unfit else corner)
         column = style.label(view.column)
         axes.set(title=view.title(task), xlabel=view.practice.capitalize(), ylabel=column)
     return figure
 
 
 def contrasts(view: View, rows: list[Row], level: float) -> Figure:
-    found = [rows[at : at + 3] for at in range(0, len(rows), 3)]
+    sides = itemgetter("task", "factor", "level", "against")
+    found = [list(own) for _, own in groupby(rows, sides)]
     clearest = sorted(range(len(found)), key=lambda at: min(r["p_adjusted"] for r in found[at]))
     shown = [found[at] for at in sorted(clearest[:MOST_COMPARISONS])]
-    figure, grid = style.panels(3, 3, 0.7 + 0.25 * len(shown), sharey=True)
     column = style.label(view.column)
-    titles = [f"Initial {column}: difference", f"Final {column}: difference", "Half-time: ratio"]
-    for measure, (axes, title) in enumerate(zip(grid, titles, strict=True)):
-        for at, row in enumerate(own[measure] for own in shown):
-            fill = style.PALETTE[0] if row["p_adjusted"] <= level else "white"
-            axes.plot([row["low"], row["high"]], [at, at], color=style.PALETTE[0])
-            axes.plot([row["value"]], [at], "o", color=style.PALETTE[0], mfc=fill, ms=6)
-        axes.axvline(1 if measure == 2 else 0, color=style.GREY, lw=0.8)
+    titles = {
+        "initial": f"Initial {column}:\ndifference",
+        "final": f"Final {column}:\ndifference",
+        "change": "Change:\ndifference",
+        "half_time": "Half-time:\nratio",
+    }
+    measures = [name for name in titles if any(r["measure"] == name for own in shown for r in own)]
+    figure, grid = style.panels(len(measures), len(measures), 0.9 + 0.25 * len(shown), sharey=True)
+    for axes, measure in zip(grid, measures, strict=True):
+        for at, own in enumerate(shown):
+            for row in (row for row in own if row["measure"] == measure):
+                fill = style.PALETTE[0] if row["p_adjusted"] <= level else "white"
+                axes.plot([row["low"], row["high"]], [at, at], color=style.PALETTE[0])
+                axes.plot([row["value"]], [at], "o", color=style.PALETTE[0], mfc=fill, ms=6)
+        axes.axvline(1 if measure == "half_time" else 0, color=style.GREY, lw=0.8)
         axes.set_yticks(range(len(shown)), [style.label(own[0]["label"]) for own in shown])
-        axes.set(xlabel=title, ylim=(len(shown) - 0.4, -0.6))
-        axes.xaxis.set_major_locator(MaxNLocator(4))
-    low, high = grid[2].dataLim.intervalx
-    grid[2].set_xlim(min(low, 0.5) / 1.1, max(high, 2) * 1.1)
-    style.log_scale(grid[2].xaxis)
+        axes.set(xlabel=titles[measure], ylim=(len(shown) - 0.4, -0.6))
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+        if measure == "half_time":
+            low, high = axes.dataLim.intervalx
+            axes.set_xlim(min(low, 0.5) / 1.1, max(high, 2) * 1.1)
+            style.log_scale(axes.xaxis)
     return figure
 
 
-def forms(view: View) -> Figure:
-    rows = [row for row in view.rows("forms") if row["task"] in view.shown_tasks]
+def forms(view: View, rows: list[Row]) -> Figure:
     figure, (axes,) = style.panels(1, height=0.6 + 0.28 * len(rows))
     band = math.log10(STRONG_ODDS)
     axes.axvspan(-band, band, color=style.PALE, alpha=0.5, lw=0)

@@ -1,9 +1,11 @@
 """The tables behind `pool`'s answers: levels and half-times, comparisons, and forms."""
 
+from lcfit.findings.misfits import TOLERANCE
+from lcfit.findings.pooled_curves import MOST_TASKS
 from lcfit.numerics.population.forms import STRONG_ODDS
 from lcfit.reporting.section import Section
-from lcfit.reporting.sections.view import MODELS, View, interval
-from lcfit.reporting.wording import MISSING, listed, number, odds, p_of
+from lcfit.reporting.sections.view import MODELS, SAME_STRETCH, View, interval
+from lcfit.reporting.wording import MISSING, listed, number, odds, p_of, percent
 from lcfit.stages.pool.contrasts import ONE_MORE
 from lcfit.study.summaries import Row
 
@@ -19,24 +21,8 @@ _COLUMNS = {
     "half_time": "Half-time",
     "asymptote": "Asymptote",
 }
+_TENTHS = {"initial": "First tenth", "final": "Last tenth", "change": "Change between tenths"}
 _MOST_LISTED = 2000
-
-
-def misfit_caveat(view: View, consequence: str) -> list[str]:
-    """A warning, where one smooth curve for each person is plainly the wrong shape."""
-    if not (rows := view.rows("misfits")):
-        return []
-    # A group's own row says more than that of its whole task.
-    narrowed = {row["task"] for row in rows if view.groups and row["group"] is not None}
-    places = [
-        (f" of group {row['group']}" if row["task"] in narrowed else "") + view.where(row["task"])
-        for row in rows
-        if row["task"] not in narrowed or row["group"] is not None
-    ]
-    if len(places) > 2 and len(view.tasks) > 1:
-        places = list(dict.fromkeys(view.where(row["task"]) for row in rows))
-    where = f" {listed((place.strip() for place in places), 3)}".rstrip()
-    return [f"Caution: the mean scores{where} do not follow one smooth curve, so {consequence}."]
 
 
 def rates_section(view: View) -> Section:
@@ -52,16 +38,56 @@ def rates_section(view: View) -> Section:
         f"{view.practice}. The half-time is how many it took to get halfway between them.",
         "An asymptote is given only where the data fix it.",
         "" if view.alone else "Each person's own figures are in the pooled table.",
+        "Many curves have transitions, which this model smooths over."
+        if view.often_split()
+        else "",
+        f"Only the {MOST_TASKS} largest tasks were checked against their mean scores."
+        if len(models) > MOST_TASKS and "mean_scores" in view
+        else "",
     )
+    if view.unfit:
+        _misfits(view, section)
     horizons = {model["task"]: model["horizon"] for model in models}
     rows = []
     for labels, found in view.pivot("population", "measure"):
         cells = [_cell(view, found[name,]) for name in _COLUMNS]
         spread, task = (found["half_time",][name] for name in ("spread", "task"))
-        rows.append([*labels, number(horizons[task]), *cells, number(spread, 2)])
+        if task not in view.unfit:
+            rows.append([*labels, number(horizons[task]), *cells, number(spread, 2)])
     header = ["Final at", *_COLUMNS.values(), "SD of half-times"]
-    view.table(section, f"The typical person's {view.measured}, with 95% intervals.", header, rows)
+    if rows:
+        caption = f"The typical person's {view.measured}, with 95% intervals."
+        view.table(section, caption, header, rows)
     return section
+
+
+def _misfits(view: View, section: Section) -> None:
+    section.paragraph(
+        f"That model is the wrong shape{view.among(view.unfit)}: the scores stray together from "
+        f"each person's fitted curve, beyond chance and by over {TOLERANCE:.0%} of the mean "
+        "curve's variance. Its levels and half-times there are in the pooled table, but should "
+        "not be reported. The means of the first and last tenth assume no shape.",
+        SAME_STRETCH,
+    )
+    view.table(
+        section,
+        "Where the fitted curves miss the mean scores.",
+        ["Variance unexplained", "p"],
+        (
+            [*view.labels(row), percent(row["share"]), p_of(row["p_value"])]
+            for row in view.rows("misfits")
+        ),
+    )
+    view.table(
+        section,
+        f"The mean {view.measured}, with 95% intervals.",
+        ["Curves", "Cut at", "First tenth", "Last tenth", "Change"],
+        (
+            [*labels, *(number(found["change",][name]) for name in ("curves", "horizon"))]
+            + [interval(found[name,]) for name in ("initial", "final", "change")]
+            for labels, found in view.pivot("tenths", "measure")
+        ),
+    )
 
 
 def _cell(view: View, row: Row) -> str:
@@ -70,7 +96,7 @@ def _cell(view: View, row: Row) -> str:
 
 def comparisons(view: View) -> list[Row]:
     """The rows of `contrasts`, each with its `family` and `label`: groups, tasks, covariates."""
-    rows = view.rows("contrasts")
+    rows = view.rows("comparisons" if view.unfit else "contrasts")
     for row in rows:
         row["family"] = row["factor"] if row["task"] is None else _family(view, row)
         row["label"] = _comparison(view, row)
@@ -87,7 +113,14 @@ def contrasts_section(view: View) -> Section:
         "Levels are compared by their difference, and half-times by their ratio: under 1 is "
         "faster. Tasks are compared among the people who did both, after the same practice, and "
         "each covariate by itself, within groups. Intervals are for one comparison; the adjusted p "
-        "allows for all those between groups, between tasks, or on covariates (Holm)."
+        "allows for all those between groups, between tasks, or on covariates (Holm).",
+        "Tasks done in a fixed order differ in the practice that came before them too."
+        if any(row["family"] == "task" for row in rows)
+        else "",
+        f"No smooth curve fits{view.among(view.unfit)}, so there the means of the first and last "
+        "tenth are compared, by Welch's or paired t tests, and covariates are not."
+        if view.unfit
+        else "",
     )
     section.table(
         "Every comparison, with 95% intervals.",
@@ -95,7 +128,7 @@ def contrasts_section(view: View) -> Section:
         (
             [
                 row["label"],
-                _COLUMNS[row["measure"]],
+                (_TENTHS if row.get("of") == "tenths" else _COLUMNS)[row["measure"]],
                 interval(row),
                 p_of(row["p_value"]),
                 p_of(row["p_adjusted"]),
@@ -138,6 +171,10 @@ def forms_section(view: View) -> Section:
         "Where many curves have several pieces, one curve for each person says little about the "
         "form, so the verdict is that of the pieces, each taken as a curve."
         if in_pieces
+        else "",
+        f"Neither form fits the whole curves{view.among(view.unfit)}, so the odds on those only "
+        "say which is less wrong."
+        if view.unfit
         else "",
     )
     section.table(

@@ -114,6 +114,7 @@ def _draw_means(view: View) -> Figure:
             rising = mean["fitted"][-1] >= mean["fitted"][0]
         low, high = axes.get_ylim()
         room = _LEGEND_ROOM * len(view.groups[: style.MAX_PANELS]) * (high - low)
+        axes.set_yticks([tick for tick in axes.get_yticks() if low <= tick <= high])
         axes.set_ylim((low - room, high) if rising else (low, high + room))
         style.inset_legend(axes, "lower right" if rising else "upper right")
         axes.set(

@@ -1,6 +1,6 @@
 """The report's statistics, as its sections look them up."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from lcfit.findings.pooled_curves import OFTEN_SPLIT
 from lcfit.numerics.ragged import Array
 from lcfit.reporting import style
 from lcfit.reporting.section import Section
-from lcfit.reporting.wording import MISSING, number, percent, task_names, trial_number
+from lcfit.reporting.wording import MISSING, listed, number, percent, task_names, trial_number
 from lcfit.study.summaries import Row, Summaries, Unavailable
 from lcfit.tables.schema import ONLY_TASK
 
@@ -39,6 +39,7 @@ SAME_STRETCH = (
 )
 
 _MOST_TRIALS_A_SCORE = 1.1
+_FEW_WINDOWS = 4
 
 
 class View:
@@ -150,6 +151,27 @@ class View:
             return False
         pieces = study.n_pieces if task is None else study.n_pieces[study.curves.tasks[task]]
         return bool((pieces > 1).mean() >= OFTEN_SPLIT)
+
+    @cached_property
+    def unfit(self) -> list[str]:
+        """The tasks whose scores `pool`'s curves miss. No answer there rests on them."""
+        return list(dict.fromkeys(row["task"] for row in self.rows("misfits")))
+
+    @cached_property
+    def cramped(self) -> bool:
+        """Whether, in most curves that could be split, most scores are too near an end for that."""
+        if "piece_counts" not in self:
+            return False
+        study = self.inputs.study
+        lengths = study.lengths[study.most_pieces > 1]
+        return bool((lengths < _FEW_WINDOWS * self.settings.fit.min_window).mean() > 0.5)
+
+    def among(self, tasks: Iterable[str], most: int = 4) -> str:
+        """` in a and b`, in a study of several."""
+        names = [self.task_names[task] for task in tasks]
+        if len(names) == len(self.tasks):
+            return " in every task" if len(names) > 1 else ""
+        return f" in {listed(names, most)}"
 
     @property
     def practice(self) -> str:
