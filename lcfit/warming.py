@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
@@ -109,6 +110,8 @@ class Warmer:
         self._later = self._later[self._later.index(kind) + 1 :]
         if kind not in _WORTH_WAITING:
             return
+        if self._pending == [kind]:  # the last wait is time enough for the report's imports
+            import_module("lcfit.reporting.style")
         while kind in self._pending and self._process and self._process.stdout:
             self._process.stdout.readline()
             del self._pending[0]
@@ -141,7 +144,7 @@ def _end_with_parent() -> None:
 
 
 def _serve(kinds: list[str]) -> None:
-    gc.set_threshold(100_000)  # compiling makes many objects and little garbage
+    gc.disable()  # compiling makes many objects and little garbage
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for kind in kinds:
         REHEARSALS[kind]()
