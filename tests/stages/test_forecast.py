@@ -102,6 +102,17 @@ def test_flat_accuracy_is_rarely_split_whichever_way_a_condition_moves_it(effect
     assert np.sum(pieces.column("piece") == 2) <= 20  # 5%, and three standard errors
 
 
+@pytest.mark.parametrize("step", [-1.2, 0.8])
+def test_one_step_in_accuracy_is_one_transition(step):
+    random, time = np.random.default_rng(1), np.arange(800)
+    odds = 1 - 1 / (1 + time / 20) + step * (time >= random.integers(340, 460, (60, 1)))
+    curves = 1.0 * (random.logistic(size=odds.shape) < odds)
+    pieces = analyse(as_scores(list(curves)), {"input.better": "higher"})[2]
+    split, more = (np.sum(pieces.column("piece") == piece) for piece in (2, 3))
+    assert split >= 20
+    assert more <= split / 10
+
+
 def test_adjusted_accuracy_is_still_a_chance():
     random, time = np.random.default_rng(5), np.arange(400)
     hard = (time + random.integers(200, size=(30, 1))) // 100 % 2 == 1

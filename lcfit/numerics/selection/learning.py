@@ -5,7 +5,7 @@ transitions too. So where a task has transitions, the evidence itself weighs the
 noise, in turns with the prior. The noise goes first: from a wrong one, pieces would soak it up.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from lcfit.numerics.jit import kernel
 from lcfit.numerics.ragged import Array, offsets_of, ranges
 from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import EVEN, Batch
-from lcfit.numerics.selection.calibrated import Judged, Learned, test
+from lcfit.numerics.selection.calibrated import Learned, test
 from lcfit.numerics.selection.filtering import FIRST, LATER
 
 # The prior is learned where this many curves, and this share, are split at this level.
@@ -52,14 +52,22 @@ def _learn(batch: Batch, sizes: Array, broad: Learned) -> Learned:
     split = first.p_values(batch, wander.PRIOR) <= _LEVEL
     counts = np.bincount(task[split], minlength=len(sizes))
     changing = counts >= np.maximum(_FEWEST_SPLIT, _LEAST_SHARE * sizes)
-    if changing.any():
-        members = changing[task]
-        judged = Judged(*(field[members] for field in first.judged))
-        changes = np.split(first.changes[split & members], np.cumsum(counts[changing])[:-1])
-        usual = broad.numbers[changing]
-        usual[:, [priors.JUMP, priors.RISE]] = [np.median(own, axis=0) for own in changes]
-        found = _learn_together(batch[members], sizes[changing], judged, shapes[changing], usual)
-        learned.put(changing, found)
+    binary = np.bincount(task, batch.surveyed[0]["binary"]) == sizes
+
+    def sample(tasks: Array) -> _Sample:
+        members = tasks[task]
+        logs = np.log(first.judged.likelihood[members] + 1e-300) / _TEMPER + np.log(wander.PRIOR)
+        plausible = np.add.reduceat(softmax(logs, axis=1), offsets_of(sizes[tasks])[:-1])
+        kinds, sigmas = np.argsort(-plausible)[:, :_KINDS], first.judged.sigma[members]
+        return _Sample(batch[members], sizes[tasks], sigmas, shapes[tasks], kinds)
+
+    if binary.any():  # their residuals say little of the noise; for the prior, see priors.BINARY
+        logs = sample(binary).weigh(broad.numbers[binary])
+        learned.shares[binary], learned.seen[binary] = mixture(softmax(logs, axis=1), sizes[binary])
+    if (changing := changing & ~binary).any():
+        changes = np.split(first.changes[split & changing[task]], np.cumsum(counts[changing])[:-1])
+        usual = priors.about(np.array([np.median(own, axis=0) for own in changes]))
+        learned.put(changing, _learn_together(sample(changing), usual))
     return learned
 
 
@@ -106,14 +114,15 @@ class _Sample:
     batch: Batch
     sizes: Array
     sigmas: Array  # [curve, kind]
-    first: Array  # [curve, lane]
+    first: Array  # [task, lane]
+    kinds: Array  # [task, :]: the kinds of noise that are worth weighing
 
     def thinned(self) -> "_Sample":
         """Up to _FEW curves of each task, evenly spread."""
         sizes = self.sizes.clip(max=_FEW)
         firsts, steps = offsets_of(self.sizes)[:-1], self.sizes / sizes
         kept = firsts.repeat(sizes) + (ranges(0, sizes) * steps.repeat(sizes)).astype(int)
-        return _Sample(self.batch[kept], sizes, self.sigmas[kept], self.first[kept])
+        return replace(self, batch=self.batch[kept], sizes=sizes, sigmas=self.sigmas[kept])
 
     def each(self, rows: Array) -> Array:
         """A row for each curve, from one for each task."""
@@ -124,13 +133,14 @@ class _Sample:
 
     def evidence(self, noise: Array, numbers: Array) -> tuple[Array, Array]:
         """Each curve's log evidence for one piece, and for several, given its row of `numbers`."""
-        found = self.batch.filtered(self.batch.learners(noise, numbers, self.first), slots=_SLOTS)
+        learners = self.batch.learners(noise, numbers, self.each(self.first))
+        found = self.batch.filtered(learners, slots=_SLOTS)
         return found.evidence[:, FIRST], found.evidence[:, LATER]
 
-    def weigh(self, kinds: Array, numbers: Array) -> Array:
-        """[curve, kind]: the log evidence under each task's row of `kinds`."""
+    def weigh(self, numbers: Array) -> Array:
+        """[curve, kind]: the log evidence under each of `kinds`."""
         logs, own = np.full(self.sigmas.shape, -np.inf), self.each(numbers)
-        for kind in self.each(kinds).T:
+        for kind in self.each(self.kinds).T:
             found = priors.mixed(*self.evidence(self.noise(kind), own), own)
             logs[np.arange(len(kind)), kind] = found
         return logs
@@ -147,7 +157,8 @@ class _Sample:
         most = min(int(batch.lengths.max()) // batch.min_window, _MOST_COUNTED)
         for _ in range(_STEPS):
             numbers = priors.step(partial(self.evidence, noise), self.sizes, numbers)
-            found = batch.filtered(batch.learners(noise, self.each(numbers), self.first), most)
+            learners = batch.learners(noise, self.each(numbers), self.each(self.first))
+            found = batch.filtered(learners, most)
             odds = found.evidence[:, LATER] - found.evidence[:, FIRST]
             numbers = priors.with_best_rate(
                 odds, found.counts, batch.lengths, batch.min_window, self.sizes, numbers
@@ -155,21 +166,15 @@ class _Sample:
         return shares, seen, numbers
 
 
-def _learn_together(
-    batch: Batch, sizes: Array, judged: Judged, shapes: Array, usual: Array
-) -> Learned:
+def _learn_together(whole: _Sample, usual: Array) -> Learned:
     """`usual` has the jump and rise that the split curves show at first sight.
 
     A few curves are enough to choose a start and come near. All of them then settle it.
     """
-    whole = _Sample(batch, sizes, judged.sigma, shapes.repeat(sizes, axis=0))
-    plausible = softmax(np.log(judged.likelihood + 1e-300) / _TEMPER + np.log(wander.PRIOR), axis=1)
-    kinds = np.argsort(-np.add.reduceat(plausible, offsets_of(sizes)[:-1]))[:, :_KINDS]
-
-    few, starts = whole.thinned(), np.stack([usual, np.tile(priors.DROP, (len(sizes), 1))])
-    tried = np.stack([few.weigh(kinds, start) for start in starts])
+    few, starts = whole.thinned(), np.stack([usual, np.tile(priors.DROP, (len(usual), 1))])
+    tried = np.stack([few.weigh(start) for start in starts])
     best = np.argmax([few.total(logs) for logs in tried], axis=0)
     logs = tried[few.each(best), np.arange(len(few.batch))]
-    numbers = few.improve(logs, starts[best, np.arange(len(sizes))])[2]
-    shares, seen, numbers = whole.improve(whole.weigh(kinds, numbers), numbers)
-    return Learned(shares, seen, shapes, numbers, sizes)
+    numbers = few.improve(logs, starts[best, np.arange(len(usual))])[2]
+    shares, seen, numbers = whole.improve(whole.weigh(numbers), numbers)
+    return Learned(shares, seen, whole.first, numbers, whole.sizes)

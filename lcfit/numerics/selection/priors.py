@@ -32,8 +32,10 @@ to show at first sight."""
 DROP[[JUMP, RISE]] = -1.3, 1.6
 
 BINARY = DEFAULT.copy()
-"""The default for scores of 0 and 1. They say too little to show a bend, so it expects steps."""
-BINARY[[LOG_JUMP_SD, RISE, LOG_RISE_SD]] = np.log(1.5), 0.0, np.log(0.5)
+"""The default for scores of 0 and 1. They say too little to show a bend, so it expects steps; and
+too little to rule one out, so it expects few. It is not learned: the evidence hardly tells one
+step from a string of faint ones, and learning would settle on either."""
+BINARY[[LOG_JUMP_SD, RISE, LOG_RISE_SD, LOG_RATE]] = np.log(1.5), 0.0, np.log(0.5), np.log(0.1)
 
 _WIDER = np.array([0.15, 2.5, 12.0])  # the SD of a jump or rise in a transition that is not typical
 _HUGE_SHARE = 0.2  # of those that are not typical
@@ -79,6 +81,19 @@ def described(numbers: Array, units: Array, min_window: int) -> dict[str, Array]
         "share_large": expit(numbers[:, LOGIT_LARGE]),
         "shape_tilt": numbers[:, TILT],
     }
+
+
+def about(changes: Array) -> Array:
+    """Rows of numbers to start learning from, for rows of a jump and a rise seen by the default.
+
+    The further those lie from what it expects, the more it bent them, so the wider the start. A
+    narrow one would keep the mistake: a drop's first score, say, that was taken for a wild one.
+    """
+    numbers, sds = np.tile(DEFAULT, (len(changes), 1)), [LOG_JUMP_SD, LOG_RISE_SD]
+    apart = np.hypot(*(changes - DEFAULT[[JUMP, RISE]]).T)[:, None]
+    numbers[:, [JUMP, RISE]] = changes
+    numbers[:, sds] = np.log(np.hypot(np.exp(DEFAULT[sds]), apart / 2))
+    return numbers
 
 
 def log_partitions(lengths: Array, hazards: Array, min_window: int) -> Array:
