@@ -13,7 +13,7 @@ from scipy.special import expit
 from lcfit.numerics.effects.day_shifts import calmed
 from lcfit.numerics.models import evaluate
 from lcfit.numerics.predictions import predictions
-from lcfit.numerics.ragged import Array, offsets_of, sums
+from lcfit.numerics.ragged import Array, Ragged, offsets_of, sums
 from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import LEAST_SIGMA, Batch
 from lcfit.numerics.selection.filtering import (
@@ -23,6 +23,7 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
 )
 from lcfit.numerics.selection.null import binary_p_values, p_values
+from lcfit.numerics.selection.places import at_peaks
 from lcfit.numerics.selection.survey import information
 from lcfit.numerics.stats.leads import lead
 
@@ -261,6 +262,9 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
         most = min(max_pieces, int(part.lengths.max()) // batch.min_window)
         found = part.placed(learners[split], most)
         counts[split], starts = _likeliest(found)
+        starts[:, 0] = at_peaks(
+            starts, counts[split], Ragged(found.chances, part.series.offsets), batch.min_window
+        )
         chances[split.repeat(batch.series.lengths)] = found.chances
     pieces = batch.fitted(learners, counts, starts[:, 0])[0]
     errors = batch.series.values - predictions(pieces, batch.series)

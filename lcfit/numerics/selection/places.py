@@ -10,7 +10,7 @@ import numpy as np
 
 from lcfit.numerics.elementary import on_stack
 from lcfit.numerics.jit import helper
-from lcfit.numerics.ragged import Array
+from lcfit.numerics.ragged import Array, Ragged, ranges
 from lcfit.numerics.selection.lanes import filled, load, rows_of, store
 from lcfit.numerics.selection.shapes import LANES
 
@@ -18,6 +18,7 @@ SLOTS = 32
 """The most that the filter can use."""
 
 _QUANTILES = (0.5, 0.025, 0.975)
+_NEAR = np.arange(-3, 4)[:, None]  # scores from a median
 _HELD = SLOTS * LANES
 _NEGLIGIBLE = 1e-280  # smaller chances would become subnormal, which is slow
 
@@ -137,3 +138,21 @@ def _weigh_back(history: History, rows: int, every: bool, all_rows: int) -> Arra
                     home, part = history.homes[stage, start], history.parts[stage, start]
                     store(after, start, first, load(after, start, first) + part * held[home])
     return after
+
+
+def at_peaks(starts: Array, counts: Array, chances: Ragged, min_window: int) -> Array:
+    """Each start's median, or else a place near it that is twice as likely.
+
+    `starts` has the rows of a `Posterior` for curves of `counts` pieces. A step can pass for a
+    steep rise that began a little before it, so its median is early, and a piece that started
+    there would show only part of the jump. No start leaves its interval or crowds a window.
+    """
+    curve, piece = np.arange(len(counts)).repeat(counts - 1), ranges(1, counts - 1)
+    median, low, high = starts.T
+    before = np.where(piece == 1, 0, np.append(0, median[:-1]))
+    after = np.where(piece == counts[curve] - 1, chances.lengths[curve], np.append(median[1:], 0))
+    back, on = np.maximum(np.array([median - before, after - median]) - min_window, 0) // 2
+    near = np.minimum(median + _NEAR, np.minimum(high, median + on))
+    near = np.maximum(near, np.maximum(low, median - back))
+    merit = chances.values[chances.offsets[curve] + near] * (1 + (near == median))
+    return near[merit.argmax(axis=0), np.arange(len(curve))]

@@ -9,6 +9,7 @@ from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import Batch
 from lcfit.numerics.selection.filtering import FIRST, LATER
 from lcfit.numerics.selection.null import p_values
+from lcfit.numerics.selection.places import at_peaks
 from lcfit.numerics.selection.shapes import bank
 from tests import naive_learners
 from tests.studies import noisy, stepped
@@ -102,3 +103,21 @@ def test_p_values_fall_with_the_statistic(window, windows):
     assert chances[0] == 1
     assert 0 < chances[-1] < 1e-100
     assert np.all(np.diff(chances) <= 0)
+
+
+@pytest.mark.parametrize(
+    ("peak", "height", "high", "window", "expected"),
+    [
+        (22, 3, 25, 5, 22),
+        (18, 3, 25, 5, 18),
+        (22, 1.5, 25, 5, 20),  # not clear
+        (24, 3, 25, 5, 20),  # too far
+        (22, 3, 21, 5, 20),  # outside the interval
+        (22, 3, 25, 19, 20),  # no room
+    ],
+)
+def test_a_start_moves_to_a_clear_peak_nearby(peak, height, high, window, expected):
+    chances = np.ones((2, 40))
+    chances[1, peak] = height
+    starts = np.array([[20, 15, high]])
+    assert at_peaks(starts, np.array([1, 2]), Ragged.of(chances), window).tolist() == [expected]
