@@ -5,11 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from lcfit.errors import InputError
-
-Result = TypeVar("Result")
 
 log = logging.getLogger("lcfit")
 
@@ -20,7 +18,7 @@ _PATIENCE_SECONDS = 5
 _CALLS_AHEAD, _CALLS_AHEAD_A_THREAD = 32, 4
 
 
-def on_cluster(address: str, calls: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+def on_cluster[Result](address: str, calls: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """The result of each call, in order.
 
     joblib's Dask backend counts the threads once, and with one thread it stays on the client.

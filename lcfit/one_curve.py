@@ -143,7 +143,7 @@ def fit_curve(
     fitted[present] = scale.inverse(predictions(choice.pieces, series))
     data = {"trial": order.copy(), "score": values.copy()}
     return CurveFit(
-        pieces=tuple(map(Piece, *(rows[field.name] for field in fields(Piece)))),
+        pieces=tuple(map(Piece, *(rows[field.name] for field in fields(Piece)), strict=True)),
         p_value=float(choice.p_values[0]),
         noise_sigma=float(selection.sigmas[0]),
         criterion=settings.select.criterion,

@@ -8,15 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import joblib
 from tqdm import tqdm
 
 from lcfit.cluster import on_cluster
 from lcfit.errors import InputError
-
-Result = TypeVar("Result")
 
 _REDRAW_SECONDS = 0.2
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
@@ -32,6 +30,14 @@ def _in_turn(record: logging.LogRecord) -> bool:
 
 
 log.addFilter(_in_turn)
+
+
+class _Bar(tqdm):
+    """tqdm's own lock is a named semaphore. Python starts a process to track those, and that
+    prints a warning when a signal ends this one."""
+
+
+_Bar.set_lock(threading.RLock())
 
 
 @dataclass(frozen=True)
@@ -62,11 +68,11 @@ class Workers:
         """Whether the work is done here, on more than one core."""
         return self.threads > 1 and self.scheduler is None
 
-    def local(self) -> "Workers":
+    def local(self) -> Workers:
         """The same, off the cluster: for work that is cheaper than sending its data."""
         return Workers(self.jobs, None, self.progress)
 
-    def map(
+    def map[Result](
         self,
         function: Callable[..., Result],
         calls: Sequence[tuple[Any, ...]],
@@ -88,7 +94,7 @@ class Workers:
                 yield result
 
     @contextmanager
-    def meanwhile(self, function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    def meanwhile[Result](self, function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         """Gives a function to call in this one's place. Given `spare` cores, it has a head start.
 
         What it logs is held until that call, so messages keep their order.
@@ -122,7 +128,7 @@ class Workers:
                 bar.refresh()
 
         # With disable=None, tqdm shows it on a terminal only.
-        with tqdm(desc=label, total=total, leave=False, disable=None, bar_format=_BAR) as bar:
+        with _Bar(desc=label, total=total, leave=False, disable=None, bar_format=_BAR) as bar:
             painter = threading.Thread(target=redraw, daemon=True)
             painter.start()
             try:
@@ -131,18 +137,19 @@ class Workers:
                 finished.set()
                 painter.join()
 
-    def _results(
+    def _results[Result](
         self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]
     ) -> Iterator[Result]:
         if self.scheduler is not None:
-            return on_cluster(self.scheduler, [partial(function, *call) for call in calls])
-        if len(calls) < 2 or (threads := min(self.threads, len(calls))) == 1:
-            return (function(*call) for call in calls)
-        pool = joblib.Parallel(threads, backend="threading", return_as="generator")
-        return pool(joblib.delayed(function)(*call) for call in calls)
+            yield from on_cluster(self.scheduler, [partial(function, *call) for call in calls])
+        elif len(calls) < 2 or (threads := min(self.threads, len(calls))) == 1:
+            yield from (function(*call) for call in calls)
+        else:  # joblib's threads would hold semaphores, as tqdm's lock does
+            with ThreadPoolExecutor(threads) as pool:
+                yield from pool.map(lambda call: function(*call), calls)
 
 
-WorkersLike: TypeAlias = Workers | int | None
+type WorkersLike = Workers | int | None
 """Workers, a number of threads, or all the cores."""
 
 

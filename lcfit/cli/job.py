@@ -25,11 +25,11 @@ log = logging.getLogger("lcfit")
 class Job:
     """A command's settings and workers, and every file that it was given to read."""
 
-    settings: "Settings"
-    workers: "Workers"
+    settings: Settings
+    workers: Workers
     inputs: list[Path]
 
-    def save(self, table: "Table", output: Path) -> None:
+    def save(self, table: Table, output: Path) -> None:
         table.write(output, self.inputs)
         log.info("Wrote %s (%s rows).", output, f"{len(table):,}")
 

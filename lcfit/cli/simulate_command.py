@@ -44,7 +44,7 @@ def simulate(job: Job, output: Path, fits: Path | None, scores: Path | None) -> 
     log.info("Wrote %s (%s rows).", output, f"{len(table):,}")
 
 
-def _write_csv(table: "Table", path: Path) -> None:
+def _write_csv(table: Table, path: Path) -> None:
     from pyarrow import csv
 
     from lcfit.tables.table import zoned

@@ -4,7 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import yaml
 from pydantic import Field, ValidationError
@@ -44,7 +44,7 @@ class Settings(Section):
         """The settings under dotted keys, such as `fit.model`."""
         return _flatten(self.model_dump(mode="json", by_alias=True, exclude_unset=given_only))
 
-    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+    def updated(self, changes: Mapping[str, Any]) -> Settings:
         """A copy with `changes` (nested, or under dotted keys) given as well."""
         return as_settings(self.flat(given_only=True) | _flatten(changes))
 
@@ -55,7 +55,7 @@ class Settings(Section):
 
 _DEFAULTS = Settings()
 
-SettingsLike: TypeAlias = Settings | Mapping[str, Any] | str | Path | None
+type SettingsLike = Settings | Mapping[str, Any] | str | Path | None
 """Settings, a mapping (nested, or with dotted keys), the path of a YAML file, or the defaults."""
 
 

@@ -27,7 +27,7 @@ def _encoding(value: str) -> str:
     try:
         "".encode(value)  # refuses codecs such as hex
         return codecs.lookup(value).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError("the name of a text encoding, such as utf-8 or cp1252") from None
 
 

@@ -63,7 +63,7 @@ def lack_of_fit(inputs: Inputs, cohort: Cohort) -> tuple[float, float]:
         freedom = _huynh_feldt((misses - miss) * np.sqrt(sizes))
         of_noise = freedom * (people - 1)
     elif cohort.model["curves"] == 1 and _is_split(inputs, cohort.ids["task"]):
-        freedom, of_noise = len(miss) - 1, sizes.sum() - len(miss)
+        freedom, of_noise = len(miss) - 1, int(sizes.sum()) - len(miss)
         noise = max((squares - totals**2 / counts).sum(), 0) / max(of_noise, 1) / sizes
     else:
         return 0.0, 1.0

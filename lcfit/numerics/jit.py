@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding
 import numba
@@ -20,8 +20,6 @@ import platformdirs
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("lcfit")
 
@@ -63,7 +61,7 @@ _CONFIG: Any = numba.config
 _LOADING = threading.Lock()  # numba's cache folder is one setting for the whole process
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each kernel that calls it. A kernel must not call another kernel.
 
     Were it not inlined, a process would run whichever copy of it was loaded first. Copies order
@@ -88,7 +86,7 @@ def helper_by_class(versions: dict[type, Callable[..., Any]]) -> Callable[..., A
     return chosen
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no bounds."""
     compiled: dict[tuple, Callable[..., Any]] = {}
     seen: dict[tuple, Callable[..., Any]] = {}

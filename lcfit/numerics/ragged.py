@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 LARGEST_SCORE = 1e100  # `a` can be 1e80 times a score, and `sse` is a square
 
@@ -28,7 +28,7 @@ class Ragged:
     times: Array | None = None
 
     @classmethod
-    def of(cls, curves: Iterable[ArrayLike]) -> "Ragged":
+    def of(cls, curves: Iterable[ArrayLike]) -> Ragged:
         """From a list of curves, or a matrix with one in each row."""
         arrays = [np.asarray(curve, np.float64) for curve in curves]
         return cls(np.concatenate([np.empty(0), *arrays]), offsets_of([len(a) for a in arrays]))
@@ -43,7 +43,7 @@ class Ragged:
     def curve(self, index: int) -> Array:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
 
-    def __getitem__(self, curves: slice | Array) -> "Ragged":
+    def __getitem__(self, curves: slice | Array) -> Ragged:
         """Some of the curves: a view for a slice, a copy for indices or a mask."""
         rows: slice | Array
         if isinstance(curves, slice):
@@ -55,13 +55,13 @@ class Ragged:
             rows, offsets = ranges(self.offsets[:-1][curves], lengths), offsets_of(lengths)
         return Ragged(self.values[rows], offsets, None if self.times is None else self.times[rows])
 
-    def opening(self, lengths: Array, curves: Array | slice = slice(None)) -> "Ragged":
+    def opening(self, lengths: Array, curves: Array | slice = slice(None)) -> Ragged:
         """A copy of `curves`, each cut to its length."""
         rows = ranges(self.offsets[:-1][curves], lengths)
         times = None if self.times is None else self.times[rows]
         return Ragged(self.values[rows], offsets_of(lengths), times)
 
-    def up_to(self, limits: Array) -> "Ragged":
+    def up_to(self, limits: Array) -> Ragged:
         """The values that are no more than their curve's limit."""
         inside = self.values <= limits.repeat(self.lengths)
         return Ragged(self.values[inside], offsets_of(sums(inside, self.offsets)))

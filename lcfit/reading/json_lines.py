@@ -58,7 +58,7 @@ def _records(text: Iterator[str], path: Path) -> Iterator[tuple[int, dict[str, A
         elif line.strip():
             try:
                 record = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             if not isinstance(record, dict):
                 raise _broken(path, number, line)

@@ -105,6 +105,6 @@ def _runs(block: pa.Array) -> _Runs:
     try:
         ends = pc.run_end_encode(plain).run_ends.to_numpy()
         text = Column(pa.chunked_array([block.take(ends - 1)]), str).text().combine_chunks()
-    except (pa.ArrowException, InputError):
+    except pa.ArrowException, InputError:
         return _Runs(pa.nulls(1, pa.string()), np.array([len(block)]))
     return _Runs(text, np.diff(ends, prepend=0))

@@ -137,7 +137,7 @@ def _scores(rows: Rows, selected: Array, flags: Input) -> tuple[Array, Array | N
         return score_values.scores(rows.scores(), selected, flags), None
     across = trials_across(rows.parts)
     widths = [len(part.scores) for part in rows.parts]
-    needed = map(np.tile, np.split(selected, rows.offsets[1:-1]), widths)
+    needed = map(np.tile, np.split(selected, rows.offsets[1:-1]), widths, strict=True)
     values = score_values.scores(rows.scores(), np.concatenate(list(needed)), flags)
     blocks = np.split(values, offsets_of(np.diff(rows.offsets) * widths)[1:-1])
     matrix = np.full((rows.size, max(widths)), np.nan)

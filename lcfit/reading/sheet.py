@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from lcfit.reading.cells import mask
 from lcfit.reading.header import folded
 from lcfit.reading.where import listed
 
-Blocks: TypeAlias = Callable[[list[int], int | None], Iterator[tuple[int, pa.Array]]]
+type Blocks = Callable[[list[int], int | None], Iterator[tuple[int, pa.Array]]]
 """Given columns' indices, yields each one's cells in order, a block at a time with its index.
 Given a number of rows too, it may stop once it has passed them."""
 
@@ -51,7 +50,7 @@ class Cells:
     @classmethod
     def of_text(
         cls, columns: dict[int, pa.ChunkedArray], blocks: Blocks, number: Callable[[int], int]
-    ) -> "Cells":
+    ) -> Cells:
         """From columns in which a blank is null. Rows with nothing in them are left out."""
         size = len(next(iter(columns.values())))
         blank = np.ones(size, bool)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -32,7 +32,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-ScoresLike: TypeAlias = Table | pa.Table | ArrowStream | str | Path | Sequence[str | Path]
+type ScoresLike = Table | pa.Table | ArrowStream | str | Path | Sequence[str | Path]
 """An lcfit table, Arrow data such as a pandas or polars frame, a path, or several paths."""
 
 

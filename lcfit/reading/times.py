@@ -177,7 +177,7 @@ def _parse(text: str, day_first: bool) -> datetime | None:
         ):
             return None
         return time.replace(tzinfo=None) - (time.utcoffset() or timedelta())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

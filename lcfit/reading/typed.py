@@ -106,6 +106,6 @@ def _is_plain(column: Any) -> bool:
         return True  # without converting it twice
     try:
         kind = pa.array(column, from_pandas=True).type
-    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+    except pa.ArrowException, ValueError, TypeError, OverflowError:
         return False
     return not isinstance(getattr(kind, "value_type", kind), pa.BaseExtensionType)

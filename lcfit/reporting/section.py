@@ -53,7 +53,7 @@ class Section:
         """Adds the line `WHAT: left out because BECAUSE.`"""
         self.omissions.append(f"{what}: left out because {because}.")
 
-    def hand_over(self, answer: "Section", figure: str, findings: list[str]) -> None:
+    def hand_over(self, answer: Section, figure: str, findings: list[str]) -> None:
         """Move these findings to an answer, with the figure of this name if there is one."""
         answer.findings += findings
         answer.blocks += [chart for chart in self.charts if chart.name == figure]

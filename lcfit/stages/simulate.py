@@ -158,7 +158,7 @@ def _groups(chosen: Simulate) -> Array:
 def _library(source: Table, most_pieces: int) -> Array:
     """The fitted pieces to draw from. A fits table's largest fits are mostly noise."""
     names = ["n_pieces", "piece", *SHAPE_PARAMETERS, "start_level", "end_level"]
-    library = np.rec.fromarrays([source.column(name) for name in names], names=names)  # type: ignore[call-overload]
+    library = np.rec.fromarrays([source.column(name) for name in names], names=names)
     if not len(library):
         raise InputError(f"{source.name} holds no pieces to draw parameters from.")
     scales = source.to_arrow(["scale"])["scale"].unique().to_pylist()

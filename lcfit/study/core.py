@@ -158,7 +158,7 @@ def analyse(
     workers: Workers,
     fits: Array | None = None,
     intervals: bool = True,
-) -> "Selection":
+) -> Selection:
     """Search, unless `fits` has the result of that already, and choose each curve's pieces."""
     if fits is None:
         fits = search_curves(practice.series, settings.fit, workers)
@@ -191,7 +191,10 @@ class Selection:
     def measured(self) -> list[Noise]:
         """Each task's noise, from second differences."""
         edges = offsets_of(self.practice.sizes)
-        return [pooled_noise(self.practice.series[s]) for s in map(slice, edges[:-1], edges[1:])]
+        return [
+            pooled_noise(self.practice.series[s])
+            for s in map(slice, edges[:-1], edges[1:], strict=True)
+        ]
 
     @cached_property
     def sigmas(self) -> Array:

@@ -32,7 +32,7 @@ class Study:
     scores: Table | None
     chosen: Table | None
     settings: Settings
-    alike: "Study | None" = None
+    alike: Study | None = None
     """A study of the same scores under another model, which spares reading them again."""
 
     @cached_property

@@ -24,7 +24,7 @@ class Scale:
     knots: Array | None = None
 
     @classmethod
-    def normalized(cls, raw: Array, scores: Array) -> "Scale":
+    def normalized(cls, raw: Array, scores: Array) -> Scale:
         """From a task's scores on both scales. Of very many, a spread and the two ends are used."""
         ends = [scores.argmin(), scores.argmax()]
         some = np.append(np.arange(0, len(scores), 1 + len(scores) // _MOST_KNOTS), ends)

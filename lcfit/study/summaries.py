@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from lcfit.numerics.ragged import Array
 from lcfit.numerics.stats.estimates import Estimate, difference, ratio
 from lcfit.tables.curves import Curves
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 MAX_GROUPS = 20
 """More groups than this are carried through, but not summarized one by one."""

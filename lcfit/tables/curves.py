@@ -25,7 +25,7 @@ class Curves:
     offsets: Array
 
     @classmethod
-    def find(cls, batches: Iterable[pa.Table]) -> "Curves":
+    def find(cls, batches: Iterable[pa.Table]) -> Curves:
         """From batches of a sorted table's id columns, dictionary-encoded."""
         firsts, starts, rows = [], [], 0
         for table in batches:
@@ -62,11 +62,11 @@ class Curves:
         counts = [curves.stop - curves.start for curves in self.tasks.values()]
         return np.repeat([values[task] for task in self.tasks], counts)
 
-    def keeping(self, rows: Array) -> "Curves":
+    def keeping(self, rows: Array) -> Curves:
         """The same curves, some perhaps empty, with only the rows in this mask."""
         return Curves(self.keys, offsets_of(sums(rows, self.offsets)))
 
-    def locate(self, other: "Curves") -> Array:
+    def locate(self, other: Curves) -> Array:
         """The index here of each of `other`'s curves; -1 for one that is not here."""
         found = pc.index_in(_joined(other.keys), _joined(self.keys))
         return found.fill_null(-1).to_numpy()

@@ -30,7 +30,7 @@ def stored_provenance(path: Path) -> Provenance | None:
     """What a file says of itself, if it is a table that this lcfit reads."""
     try:
         return Provenance.from_metadata(read_footer(path).metadata, str(path))
-    except (pa.ArrowException, OSError, UnicodeError, InputError):
+    except pa.ArrowException, OSError, UnicodeError, InputError:
         return None
 
 

@@ -56,8 +56,8 @@ class Provenance:
 
     @classmethod
     def derive(
-        cls, kind: str, settings: Settings, inputs: Sequence["Provenance"] = (), content: str = ""
-    ) -> "Provenance":
+        cls, kind: str, settings: Settings, inputs: Sequence[Provenance] = (), content: str = ""
+    ) -> Provenance:
         """For a table yet to be made. `content` is a digest of any input that is not a table."""
         effective = settings.flat()
         own = [
@@ -87,11 +87,11 @@ class Provenance:
         lineage[kind] = fingerprint
         return cls(kind, fingerprint, effective, sorted(shaped_by), lineage, facts)
 
-    def with_facts(self, facts: Facts) -> "Provenance":
+    def with_facts(self, facts: Facts) -> Provenance:
         """A copy that records what this table's stage found."""
         return replace(self, facts=self.facts | facts)
 
-    def as_read(self) -> "Provenance":
+    def as_read(self) -> Provenance:
         """That of the scores behind this table."""
         fingerprint = self.lineage["scores"]
         shaped_by = [key for key in self.shaped_by if key.startswith("input.")]
@@ -102,9 +102,7 @@ class Provenance:
         return {METADATA_KEY: json.dumps(vars(self), allow_nan=False).encode()}
 
     @classmethod
-    def from_metadata(
-        cls, metadata: Mapping[bytes, bytes] | None, name: str
-    ) -> "Provenance | None":
+    def from_metadata(cls, metadata: Mapping[bytes, bytes] | None, name: str) -> Provenance | None:
         """The provenance in the metadata of the table called `name`; None if it is not lcfit's."""
         if not metadata or METADATA_KEY not in metadata:
             return None
@@ -112,7 +110,7 @@ class Provenance:
             stored = json.loads(metadata[METADATA_KEY])
             if stored["format_version"] <= FORMAT_VERSION:
                 return cls(**stored)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"The lcfit metadata of {name} is damaged. Make it again.") from None
         raise InputError(
             f"{name} has table format {stored['format_version']}, newer than this lcfit "

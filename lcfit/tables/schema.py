@@ -1,6 +1,6 @@
 """The columns of the tables of scores, and what each stage records about its work."""
 
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 FORMAT_VERSION = 2
 
@@ -21,8 +21,8 @@ CHANGES = "changed_columns"
 RESERVED_COLUMNS = (*ID_COLUMNS, *(name for added in SCORE_COLUMNS.values() for name in added))
 """A user's column is never carried through under one of these names."""
 
-ScaleName: TypeAlias = Literal["raw", "log", "normalized"]
-Normalizing: TypeAlias = Literal["rank", "given", "standardized"]
+type ScaleName = Literal["raw", "log", "normalized"]
+type Normalizing = Literal["rank", "given", "standardized"]
 
 
 class RowCounts(TypedDict):

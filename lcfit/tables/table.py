@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ from lcfit.tables.schema import ID_COLUMNS
 BATCH_ROWS = 1 << 19
 _BUILT_ROWS = 1 << 17  # such tables are wide
 
-Reader: TypeAlias = Callable[[list[str]], Iterable[pa.Table]]
+type Reader = Callable[[list[str]], Iterable[pa.Table]]
 """Yields a table's rows in order, in batches, with at least the columns asked for."""
 
 
@@ -43,7 +43,7 @@ class Table:
         schema: pa.Schema,
         rows: int,
         reader: Reader,
-        sides: Mapping[str, "pa.Table | Table"] | None = None,
+        sides: Mapping[str, pa.Table | Table] | None = None,
         path: Path | None = None,
     ) -> None:
         names = provenance.sides if path else list(sides or {})
@@ -59,8 +59,8 @@ class Table:
         cls,
         data: pa.Table,
         provenance: Provenance,
-        sides: Mapping[str, "pa.Table | Table"] | None = None,
-    ) -> "Table":
+        sides: Mapping[str, pa.Table | Table] | None = None,
+    ) -> Table:
         """Rows that are in memory. Each of `sides` is written as STEM.NAME.parquet."""
         return cls.built(data.__getitem__, len(data), provenance, sides)
 
@@ -70,8 +70,8 @@ class Table:
         build: Callable[[slice], pa.Table],
         rows: int,
         provenance: Provenance,
-        sides: Mapping[str, "pa.Table | Table"] | None = None,
-    ) -> "Table":
+        sides: Mapping[str, pa.Table | Table] | None = None,
+    ) -> Table:
         """Rows that `build` makes, a range at a time, whenever they are read."""
 
         def reader(columns: list[str]) -> Iterator[pa.Table]:
@@ -80,7 +80,7 @@ class Table:
         return cls(provenance, build(slice(0, 0)).schema, rows, reader, sides)
 
     @classmethod
-    def open(cls, path: str | Path) -> "Table":
+    def open(cls, path: str | Path) -> Table:
         """A table that lcfit wrote. Only its metadata is read now."""
         path = Path(path)
         with _readable(path):
@@ -188,8 +188,8 @@ class Table:
         self,
         provenance: Provenance,
         columns: Mapping[str, Callable[[slice], Any]],
-        sides: Mapping[str, "pa.Table | Table"],
-    ) -> "Table":
+        sides: Mapping[str, pa.Table | Table],
+    ) -> Table:
         """These rows with more columns, each a function from a range of rows to its values."""
 
         def reader(names: list[str]) -> Iterator[pa.Table]:
@@ -208,7 +208,7 @@ class Table:
         table.curves = self.curves
         return table
 
-    def side(self, name: str) -> "Table":
+    def side(self, name: str) -> Table:
         """One of the tables beside this one, as listed in `provenance.sides`."""
         if name not in self.provenance.sides:
             raise InputError(f"There is no {name} table beside {self.name}.")
@@ -267,7 +267,7 @@ class Table:
             writer.add_key_value_metadata(made.to_metadata())
 
 
-TableLike: TypeAlias = Table | pa.Table | str | Path
+type TableLike = Table | pa.Table | str | Path
 """A Table, what its `to_arrow()` gave, or the path it was written to."""
 
 _TIMES = (pa.timestamp("us"), pa.timestamp("us", "UTC"))

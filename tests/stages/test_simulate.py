@@ -85,7 +85,7 @@ def test_built_in_ranges():
 
 def test_independent_noise_is_the_papers():
     noise = noise_of(simulate())
-    assert stats.kstest(noise.ravel(), "norm", (0, SIGMA)).pvalue > 0.01
+    assert stats.kstest(noise.ravel(), stats.norm(0, SIGMA).cdf).pvalue > 0.01
     assert abs(lag(noise)) < 0.015
 
 
@@ -111,7 +111,7 @@ def test_levels_shift_with_the_timestamps_day():
     noise = noise_of(made)
     assert np.array_equal(made.column("score"), simulate(noise="days", curves=400).column("score"))
     times = made.column("timestamp").reshape(noise.shape)
-    assert (np.diff(times) > np.timedelta64(0)).all()
+    assert (np.diff(times) > np.timedelta64(0, "s")).all()
     new_day = np.diff(times) > np.timedelta64(12, "h")
     assert new_day.mean() == pytest.approx(1 / 5, abs=0.005)
     products = noise[:, 1:] * noise[:, :-1] / SIGMA**2
@@ -124,9 +124,9 @@ def test_levels_shift_with_the_timestamps_day():
 def test_a_days_trials_share_its_date(day_length):
     made = simulate(timestamps=True, curves=2, length=20_000, day_length=day_length)
     times = made.column("timestamp").reshape(2, -1)
-    assert (np.diff(times) > np.timedelta64(0)).all()
+    assert (np.diff(times) > np.timedelta64(0, "s")).all()
     new_day = np.diff(times) > np.timedelta64(1, "h")
-    assert np.array_equal(new_day, np.diff(times.astype("datetime64[D]")) > np.timedelta64(0))
+    assert np.array_equal(new_day, np.diff(times.astype("datetime64[D]")) > np.timedelta64(0, "s"))
 
 
 def test_response_times_fall_and_their_spread_shrinks_with_them():
@@ -134,7 +134,7 @@ def test_response_times_fall_and_their_spread_shrinks_with_them():
     truth = true_values(made)
     assert truth.min() >= 0.3 - 1e-9 and (np.diff(truth.reshape(100, -1)) <= 1e-9).all()
     logs = np.log(made.column("score") / truth)
-    assert stats.kstest(logs, "norm", (-(SIGMA**2) / 2, SIGMA)).pvalue > 0.01
+    assert stats.kstest(logs, stats.norm(-(SIGMA**2) / 2, SIGMA).cdf).pvalue > 0.01
     with pytest.raises(lcfit.InputError, match="of the logarithm"):
         simulate(noise="response_times", noise_sigma=50)
 

@@ -32,7 +32,7 @@ class Days(NamedTuple):
     breaks: Ragged
     ratios: Array
 
-    def of(self, curves: Array | slice) -> "Days":
+    def of(self, curves: Array | slice) -> Days:
         return Days(self.breaks[curves], self.ratios[curves])
 
 

@@ -50,7 +50,7 @@ class Conditions:
     timestamps: Array | None
     columns: list[Array]
 
-    def __getitem__(self, curves: slice | Array) -> "Conditions":
+    def __getitem__(self, curves: slice | Array) -> Conditions:
         def cut(values: Array) -> Array:
             return Ragged(values, self.series.offsets)[curves].values
 

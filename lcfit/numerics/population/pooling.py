@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Frame(NamedTuple):
     limits: tuple[float, float]
 
 
-Task: TypeAlias = tuple[Ragged, Array, Frame, Array | None]
+type Task = tuple[Ragged, Array, Frame, Array | None]
 """Curves in the user's units, none of them empty; each one's group, numbered from 0 with none
 left out; their `frame_of`; and an offset or None. That is a known effect on each score, on the
 noise's scale (the score, its logarithm or its logit), which is taken out."""

@@ -29,14 +29,14 @@ class Typical(NamedTuple):
     value: Array
     slopes: Array
 
-    def less(self, other: "Typical") -> "Typical":
+    def less(self, other: Typical) -> Typical:
         return Typical(self.value - other.value, self.slopes - other.slopes)
 
-    def change(self) -> "Typical":
+    def change(self) -> Typical:
         """Of COMPARED measures: `final` less `initial`, as the only measure."""
         return Typical(*(np.diff(field[:, :HALF_TIME], axis=1) for field in self))
 
-    def in_unit(self, unit: float) -> "Typical":
+    def in_unit(self, unit: float) -> Typical:
         """COMPARED measures, with levels in a unit that is so many of the present one."""
         sizes = np.array([unit, unit, 1.0])
         return Typical(self.value / sizes, self.slopes / sizes[:, None, None])
@@ -56,7 +56,7 @@ class Sampled(NamedTuple):
     expected: Array
     unsteady: Array
 
-    def less(self, other: "Sampled") -> "Sampled":
+    def less(self, other: Sampled) -> Sampled:
         """For the same people, in the same order, in another task."""
         expected = self.expected + other.expected
         degrees = np.minimum(self._degrees(), other._degrees())

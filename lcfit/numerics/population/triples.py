@@ -1,12 +1,10 @@
 """Vectors of three and 3 × 3 matrices as tuples, which kernels keep in registers."""
 
-from typing import TypeAlias
-
 from lcfit.numerics.jit import helper
 from lcfit.numerics.ragged import Array
 
-Vector: TypeAlias = tuple[float, float, float]
-Matrix: TypeAlias = tuple[Vector, Vector, Vector]
+type Vector = tuple[float, float, float]
+type Matrix = tuple[Vector, Vector, Vector]
 
 ORIGIN = (0.0, 0.0, 0.0)
 ZERO = (ORIGIN, ORIGIN, ORIGIN)

@@ -12,7 +12,7 @@ shape, and nothing large is ever subtracted, which is why float32 is enough.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class UnevenBank(NamedTuple):
     known: Array  # (times, UNEVEN_SHAPES), float32: each shape less 1 at whole t, to spare an exp
 
 
-Bank: TypeAlias = EvenBank | UnevenBank
+type Bank = EvenBank | UnevenBank
 
 
 def even_bank(model: Model, shortest: int, longest: int) -> EvenBank:

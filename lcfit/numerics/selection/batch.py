@@ -55,7 +55,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.series)
 
-    def __getitem__(self, curves: Array | slice) -> "Batch":
+    def __getitem__(self, curves: Array | slice) -> Batch:
         if not isinstance(curves, slice) or len(range(len(self))[curves]) == len(self):
             every = np.arange(len(self))
             if np.array_equal(every[curves], every):
@@ -64,7 +64,7 @@ class Batch:
         days, effects = self.days and self.days.of(curves), self.effects and self.effects[curves]
         return Batch(*parts, self.model, self.min_window, days, effects)
 
-    def opening(self, lengths: Array) -> "Batch":
+    def opening(self, lengths: Array) -> Batch:
         """Each curve's first so many kept scores."""
         if self.days is None and np.array_equal(lengths, self.series.lengths):
             return self

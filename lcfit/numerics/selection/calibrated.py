@@ -47,10 +47,10 @@ class Learned(NamedTuple):
     numbers: Array  # [, number]: see `priors`
     curves: Array  # how many curves the numbers rest on; 0 for the defaults
 
-    def take(self, which: Array | slice) -> "Learned":
+    def take(self, which: Array | slice) -> Learned:
         return Learned(*(field[which] for field in self))
 
-    def put(self, which: Array, others: "Learned") -> None:
+    def put(self, which: Array, others: Learned) -> None:
         for field, new in zip(self, others, strict=True):
             field[which] = new
 

@@ -33,7 +33,7 @@ class Candidates:
         """Columns in a matrix with one for each number of pieces."""
         return int(self.most.max(initial=1))
 
-    def take(self, curves: Array) -> "Candidates":
+    def take(self, curves: Array) -> Candidates:
         """A copy with these curves alone."""
         most = self.most[curves]
         pieces = self.pieces[ranges(self.rows[curves], record_count(most))]

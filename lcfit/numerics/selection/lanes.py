@@ -8,7 +8,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -17,8 +17,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from lcfit.numerics.selection.shapes import LANES
 
-Lanes: TypeAlias = Any
-Rows: TypeAlias = Any
+type Lanes = Any
+type Rows = Any
 """A pointer to Lanes."""
 
 _FIRST = ir.IntType(32)(0)

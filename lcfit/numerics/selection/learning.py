@@ -117,7 +117,7 @@ class _Sample:
     first: Array  # [task, lane]
     kinds: Array  # [task, :]: the kinds of noise that are worth weighing
 
-    def thinned(self) -> "_Sample":
+    def thinned(self) -> _Sample:
         """Up to _FEW curves of each task, evenly spread."""
         sizes = self.sizes.clip(max=_FEW)
         firsts, steps = offsets_of(self.sizes)[:-1], self.sizes / sizes

@@ -70,7 +70,7 @@ def curve_columns(estimates: Array) -> dict[str, pa.Array]:
 def population(task: PooledTask, regression: Regression, strata: Strata) -> Iterator[Row]:
     """The middle person of the task and of each group. One person gives no interval or spread."""
     units, horizon = task.model.units, task.model.frame.horizon
-    sizes, mixes = np.bincount(task.group), np.eye(len(task.groups))
+    sizes, mixes = np.bincount(task.group).tolist(), np.eye(len(task.groups))
     sets = [(strata.everyone.get("group"), regression.everyone, len(task.group))]
     sets += [own for own in zip(task.groups, mixes, sizes, strict=True) if own[0] is not None]
     for group, mix, size in sets:

@@ -101,6 +101,6 @@ def _with_margin(value: float | None, high: float | None) -> str:
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return [
-        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths)])
+        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths, strict=True)])
         for label, *cells in rows
     ]
