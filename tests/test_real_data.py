@@ -92,6 +92,7 @@ def test_every_row_and_curve_is_accounted_for(results, name):
     ("name", "parts"),
     [
         ("aiming", ["fell from 0.54", "to −25.4 (", "no half-time", "It is neither", "misplaced"]),
+        ("aiming", ["Do not average"]),
         (
             "judgment",
             ["from 0.432 (", "to 0.522 (", "cond2 ended with “correct” 0.17 (", "neither"],

@@ -27,6 +27,7 @@ _BEND_TERMS = 2  # its square and cube
 _TERMS = _LINE_TERMS + _BEND_TERMS
 _ROWS = _TERMS + 1  # and the curve
 _SMOOTH_DEGREE = 5
+_CLEARLY = 3.0  # times the variance of noise; noise left in the trend would pass for bends
 # Autocorrelation, and the powers of the level and of exp(mean curve) that scale the noise.
 _NOISE_BOUNDS = ((-0.8, 0.8), (0.0, 2.0), (-1.0, 1.0))
 # The prior: a day moves the level no more than noise moves a score. More is a step in learning.
@@ -63,7 +64,7 @@ def linearity_test(curves: Array, alpha: float, width: int = 1) -> Linearity | N
     people, points = curves.shape
     centred = curves - curves.mean(axis=1, keepdims=True)
     spread = centred.std()
-    trend = _smoothed(centred.mean(axis=0))
+    trend = _trend(centred)
     if trend.std() <= _ROUNDING * max(spread, _ROUNDING * np.abs(curves).max()):
         return None
     trend = (trend - trend.mean()) / trend.std()
@@ -163,9 +164,13 @@ def _same_day(carried: bytes) -> Array:
     return np.exp(-abs(faded - faded[:, None]))
 
 
-def _smoothed(mean: Array) -> Array:
-    polynomials = _polynomials(len(mean))
-    return polynomials @ (mean @ polynomials)
+def _trend(curves: Array) -> Array:
+    """The mean curve, smoothed but for what clearly is not noise, such as a step."""
+    polynomials = _polynomials(curves.shape[1])
+    rough = curves - curves @ polynomials @ polynomials.T
+    shared = rough.mean(axis=0)
+    noise = _CLEARLY * rough.var(axis=0, ddof=1).sum() / len(curves)
+    return curves.mean(axis=0) - shared * noise / max(shared @ shared, noise, np.finfo(float).tiny)
 
 
 @cache

@@ -132,6 +132,18 @@ def test_the_linearity_test_catches_steps_at_different_trials():
     assert linearity_test(steps + rng.normal(0, 0.2, steps.shape), 0.05).p_value < 1e-3
 
 
+def test_a_mean_that_steps_is_not_smoothed_away():
+    """Flat, and then a step: at one trial for everyone, or over a few."""
+    rng, time = np.random.default_rng(0), np.arange(60)
+
+    def studies(spread):
+        onsets = 11 + rng.integers(spread, size=(100, 30, 1))
+        return rng.normal(rng.uniform(3, 8, onsets.shape) * (time >= onsets))
+
+    assert alarms(studies(1)) <= 0.1
+    assert alarms(studies(5)) >= 0.9
+
+
 def test_the_linearity_test_ignores_units_and_the_order_of_people():
     curves = practice_study(np.random.default_rng(0), 10, 40)
     assert linearity_test(-1000 * curves[::-1], 0.05) == pytest.approx(
