@@ -37,6 +37,15 @@ def test_a_phase_shorter_than_the_window_is_never_smooth():
         assert found == pytest.approx([81, 201, 221], abs=1)
 
 
+@pytest.mark.parametrize("onset", [25, 100])
+def test_an_interval_reaches_a_change_that_the_window_keeps_its_piece_from(onset):
+    curves = noisy([30.0 * (np.arange(1, 121) >= onset)] * 6, sigma=2)
+    pieces = analysed(as_scores(curves))[1]
+    later = [row for row in rows(pieces) if row["piece"] > 1]
+    assert len(later) == 6
+    assert all(row["trial_low"] <= onset <= row["trial_high"] for row in later)
+
+
 def test_a_step_that_overshoots_is_dated_by_its_start():
     level = np.where(TIME < 120, 0.0, 15.0)
     level[121:125] = 45, 70, 55, 40

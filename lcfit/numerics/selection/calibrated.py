@@ -23,7 +23,7 @@ from lcfit.numerics.selection.filtering import (
     Posterior,
 )
 from lcfit.numerics.selection.null import binary_p_values, p_values
-from lcfit.numerics.selection.places import at_peaks
+from lcfit.numerics.selection.places import at_peaks, reach_out
 from lcfit.numerics.selection.survey import information
 from lcfit.numerics.stats.leads import lead
 
@@ -78,6 +78,7 @@ class Test(NamedTuple):
     judged: Judged  # whatever the number of pieces
     shapes: Array  # [curve, lane]: the likelihood of each first shape, given one piece
     changes: Array  # [curve, (jump, rise)]: of its likeliest first transition, in its unit
+    unbound: Array  # [curve, :]: rows of `starts` if its likeliest pieces include a brief one, or 0
 
     def dependence(self, shares: Array) -> Array:
         """[curve, 2]: the posterior means of the noise's autocorrelation and log long-run ratio."""
@@ -125,6 +126,14 @@ def _likeliest(found: Posterior) -> tuple[Array, Array]:
     return counts, found.starts[np.arange(found.starts.shape[1]) < counts[:, None] - 1]
 
 
+def _with_brief(batch: Batch, pieces: Array) -> Array:
+    """A mask of the curves that have a piece shorter than the window."""
+    curve, places = pieces["curve"], batch.arrays.places
+    firsts = batch.series.offsets[curve] + curve
+    spans = places[firsts + pieces["stop"]] - places[firsts + pieces["start"]]
+    return np.bincount(curve, spans < batch.min_window, len(batch)) > 0
+
+
 def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) -> Test:
     """Weigh several pieces against one, each under the noise that suits it best.
 
@@ -146,6 +155,7 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     split, chosen, curves = Judged(*map(np.copy, smooth)), noise.copy(), np.arange(size)
     shapes, changes = np.empty_like(first), np.zeros((size, 2))
     most = int(min(batch.lengths.max() // batch.min_window + 1, _MOST_JUDGED))
+    unbound = np.zeros((size, most - 1, 3), np.int32)
     untried = np.ones(size, bool)  # several pieces have yet to have the noise that suits one
     for turn in range(_TURNS):
         part = batch if len(curves) == size else batch[curves]
@@ -169,6 +179,8 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
             np.maximum(one[curves], smooth_logs),
             split_logs[better],
         )
+        cuts = np.arange(most - 1) < _with_brief(part, pieces)[:, None] * (counts[:, None] - 1)
+        unbound[curves[better]] = (found.starts * cuts[..., None])[better]
         unsure = (several - one)[curves] < _DECISIVE
         tried = part.noise_of(kind, judged.sigma[rows, kind])
         chosen[curves[better]] = np.where(unsure | (turn > 0), tried, likeliest)[better]
@@ -197,7 +209,9 @@ def test(batch: Batch, shares: Array, first: Array, kinds: Array | None = None) 
     # The test must hold for every smooth curve, so one piece pays nothing for a rare shape. The
     # slow ones need that most, as a string of ordinary pieces can follow them.
     best_shape = np.log(shapes.max(axis=1) / (shapes * first).sum(axis=1))
-    return Test(several - one - best_shape, chosen, rival, Judged(*either), shapes, changes)
+    return Test(
+        several - one - best_shape, chosen, rival, Judged(*either), shapes, changes, unbound
+    )
 
 
 class Verdict(NamedTuple):
@@ -218,29 +232,31 @@ def splittable(batch: Batch, max_pieces: int) -> Array:
     return (batch.lengths >= 2 * batch.min_window) & (max_pieces > 1)
 
 
-def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, Array, Array, Array]:
-    """Each curve's p-value, its NOISE given one piece and given several, and their `dependence`."""
+def weigh(batch: Batch, learned: Learned, max_pieces: int) -> tuple[Array, ...]:
+    """Each curve's p-value, its NOISE given one piece and several, `dependence` and `unbound`."""
     chances, long = np.ones(len(batch)), splittable(batch, max_pieces)
     smooth = batch.noise_of(learned.seen.argmax(axis=1))
     split, dependence = smooth.copy(), np.zeros((len(batch), 2))
+    unbound = np.zeros((len(batch), _MOST_JUDGED - 1, 3), np.int32)
     if long.any():
         part, known = batch if long.all() else batch[long], learned.take(long)
         found = test(part, known.shares, known.first, known.seen.argmax(axis=1))
         chances[long] = found.p_values(part, known.shares)
         smooth[long], split[long] = found.smooth_noise, found.noise
         dependence[long] = found.dependence(known.shares)
+        unbound[long, : found.unbound.shape[1]] = found.unbound
     if batch.days is not None and (again := (chances <= _RETESTED) & (batch.days.ratios > 0)).any():
         part = batch[again]
         part = replace(
             part, series=calmed(part.series, batch.days.of(again), part.model), days=None
         )
         chances[again] = np.maximum(chances[again], weigh(part, learned.take(again), max_pieces)[0])
-    return chances, smooth, split, dependence
+    return chances, smooth, split, dependence, unbound
 
 
 def going_on(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Array:
     """LEARNER records for predicting, in which no test rules a transition in or out."""
-    p_value, smooth, split, _ = weigh(batch, learned, max_pieces)
+    p_value, smooth, split, *_ = weigh(batch, learned, max_pieces)
     learners = batch.learners(
         np.where(p_value <= alpha, split, smooth), learned.numbers, learned.first
     )
@@ -252,7 +268,7 @@ def going_on(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> A
 
 def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) -> Verdict:
     """One piece for each curve or, where its p-value is at most `alpha`, the likeliest several."""
-    p_value, smooth_noise, noise, dependence = weigh(batch, learned, max_pieces)
+    p_value, smooth_noise, noise, dependence, unbound = weigh(batch, learned, max_pieces)
     split, counts = p_value <= alpha, np.ones(len(batch), int)
     noise[~split] = smooth_noise[~split]
     learners = batch.learners(noise, learned.numbers, learned.first)
@@ -265,6 +281,7 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
         starts[:, 0] = at_peaks(
             starts, counts[split], Ragged(found.chances, part.series.offsets), batch.min_window
         )
+        reach_out(starts, unbound[split].repeat(counts[split] - 1, axis=0))
         chances[split.repeat(batch.series.lengths)] = found.chances
     pieces = batch.fitted(learners, counts, starts[:, 0])[0]
     errors = batch.series.values - predictions(pieces, batch.series)
