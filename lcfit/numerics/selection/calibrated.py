@@ -281,7 +281,7 @@ def calibrated(batch: Batch, learned: Learned, alpha: float, max_pieces: int) ->
         starts[:, 0] = at_peaks(
             starts, counts[split], Ragged(found.chances, part.series.offsets), batch.min_window
         )
-        reach_out(starts, unbound[split].repeat(counts[split] - 1, axis=0))
+        reach_out(starts, unbound[split].repeat(counts[split] - 1, axis=0), batch.min_window)
         chances[split.repeat(batch.series.lengths)] = found.chances
     pieces = batch.fitted(learners, counts, starts[:, 0])[0]
     errors = batch.series.values - predictions(pieces, batch.series)

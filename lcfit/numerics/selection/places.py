@@ -158,15 +158,15 @@ def at_peaks(starts: Array, counts: Array, chances: Ragged, min_window: int) -> 
     return near[merit.argmax(axis=0), np.arange(len(curve))]
 
 
-def reach_out(starts: Array, unbound: Array) -> None:
+def reach_out(starts: Array, unbound: Array, min_window: int) -> None:
     """Widen the interval of a start that only stands in for a change where the window allows none.
 
     For each row of `starts`, `unbound` has its curve's rows as they would be with no window, padded
-    with zeros. An interval that meets none of theirs is stretched over the nearest.
+    with zeros. An interval that meets none of theirs takes in the nearest, within a window.
     """
     gaps = np.maximum(unbound[..., 1] - starts[:, 2:], starts[:, 1:2] - unbound[..., 2])
     gaps = np.where(unbound[..., 0] > 0, gaps, np.inf)
-    rows = np.flatnonzero((gaps > 0).all(axis=1) & unbound.any(axis=(1, 2)))
+    rows = np.flatnonzero((gaps > 0).all(axis=1) & (gaps < min_window).any(axis=1))
     nearest = unbound[rows, gaps[rows].argmin(axis=1)]
     starts[rows, 1] = np.minimum(starts[rows, 1], nearest[:, 1])
     starts[rows, 2] = np.maximum(starts[rows, 2], nearest[:, 2])

@@ -100,7 +100,8 @@ function draw(id, task, curve) {
     const cause = curve.causes[at] ? `; coincides with ${curve.causes[at]}` : "";
     return `trial ${short(trial)} (95% interval ${short(low)} to ${short(high)}${cause})`;
   });
-  const smooth = curve.level.length ? "No clear transition." : "Not fitted.";
+  const whole = curve.p === null ? "Not tested for a transition: there is room for one piece only." : "No clear transition.";
+  const smooth = curve.level.length ? whole : "Not fitted.";
   figure.appendChild(document.createElement("figcaption")).textContent = [
     `Participant ${id}${task ? `, ${task}` : ""}${curve.group === null ? "" : `, group ${curve.group}`}.`,
     changes.length ? `Changed at ${changes.join(", ")}.` : smooth,

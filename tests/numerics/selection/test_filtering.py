@@ -9,7 +9,7 @@ from lcfit.numerics.selection import priors, wander
 from lcfit.numerics.selection.batch import Batch
 from lcfit.numerics.selection.filtering import FIRST, LATER
 from lcfit.numerics.selection.null import p_values
-from lcfit.numerics.selection.places import at_peaks
+from lcfit.numerics.selection.places import at_peaks, reach_out
 from lcfit.numerics.selection.shapes import bank
 from tests import naive_learners
 from tests.studies import noisy, stepped
@@ -121,3 +121,19 @@ def test_a_start_moves_to_a_clear_peak_nearby(peak, height, high, window, expect
     chances[1, peak] = height
     starts = np.array([[20, 15, high]])
     assert at_peaks(starts, np.array([1, 2]), Ragged.of(chances), window).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("unbound", "expected"),
+    [
+        ([], [100, 110]),
+        ([[70, 69, 71]], [69, 110]),
+        ([[60, 60, 60], [125, 124, 127]], [100, 127]),
+        ([[70, 69, 71], [112, 110, 115]], [100, 110]),  # a change in its own right
+        ([[20, 19, 21]], [100, 110]),  # no window pushed it so far
+    ],
+)
+def test_only_a_stand_in_has_its_interval_stretched(unbound, expected):
+    starts = np.array([[105, 100, 110]])
+    reach_out(starts, np.array([[*unbound, [0, 0, 0]]]), 50)
+    assert starts.tolist() == [[105, *expected]]
