@@ -300,6 +300,14 @@ def test_the_look_up_unpacks_what_was_fitted(tmp_path, browser):
     assert ends == [(1, 40), (241, 275), (276, 350)]  # broken at the gap, and the transition
 
 
+@pytest.mark.parametrize(("length", "words"), [(40, "Not tested"), (120, "No clear transition")])
+def test_the_look_up_says_if_a_curve_had_no_test(tmp_path, browser, length, words):
+    tables = analyse(as_scores(noisy([2 - np.arange(1, length + 1) ** -0.5])), {})
+    page = browser.new_page()
+    page.goto(lcfit.report([tables["clean"], tables["pieces"]], tmp_path / "r.html").as_uri())
+    expect(page.locator("#curves figcaption")).to_contain_text(words)
+
+
 def test_raw_files_are_reported_without_cleaning(tmp_path, lcfit_command):
     scores, pieces = tmp_path / "times.csv", tmp_path / "pieces.parquet"
     table = as_scores(noisy([9 - NEW])).rename_columns({"score": "rt"})
