@@ -164,9 +164,10 @@ def reach_out(starts: Array, unbound: Array, min_window: int) -> None:
     For each row of `starts`, `unbound` has its curve's rows as they would be with no window, padded
     with zeros. An interval that meets none of theirs takes in the nearest, within a window.
     """
-    gaps = np.maximum(unbound[..., 1] - starts[:, 2:], starts[:, 1:2] - unbound[..., 2])
-    gaps = np.where(unbound[..., 0] > 0, gaps, np.inf)
-    rows = np.flatnonzero((gaps > 0).all(axis=1) & (gaps < min_window).any(axis=1))
+    (_, low, high), (medians, lows, highs) = starts.T[..., None], np.moveaxis(unbound, 2, 0)
+    gaps = np.where(medians > 0, np.maximum(medians - high, low - medians), np.inf)
+    met = ((lows <= high) & (highs >= low)).any(axis=1)
+    rows = np.flatnonzero(~met & (gaps < min_window).any(axis=1))
     nearest = unbound[rows, gaps[rows].argmin(axis=1)]
     starts[rows, 1] = np.minimum(starts[rows, 1], nearest[:, 1])
     starts[rows, 2] = np.maximum(starts[rows, 2], nearest[:, 2])

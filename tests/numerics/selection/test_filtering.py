@@ -130,6 +130,7 @@ def test_a_start_moves_to_a_clear_peak_nearby(peak, height, high, window, expect
         ([[70, 69, 71]], [69, 110]),
         ([[60, 60, 60], [125, 124, 127]], [100, 127]),
         ([[70, 69, 71], [112, 110, 115]], [100, 110]),  # a change in its own right
+        ([[40, 10, 95], [140, 130, 145]], [100, 145]),  # a vague start is not near
         ([[20, 19, 21]], [100, 110]),  # no window pushed it so far
     ],
 )
